@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(mayfly VERSION 0.1.0 LANGUAGES CXX)
+
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE mayfly_sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(mayfly ${mayfly_sources} include/mayfly/duration.h)
+set_target_properties(mayfly PROPERTIES LINKER_LANGUAGE CXX)
+add_library(mayfly::mayfly ALIAS mayfly)
+target_compile_features(mayfly PUBLIC cxx_std_20)
+target_include_directories(mayfly PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
+target_include_directories(mayfly SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(mayfly PUBLIC Threads::Threads)
+
+include(CTest)
+foreach(part cli redis examples bench tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

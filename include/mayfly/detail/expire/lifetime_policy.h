@@ -1,0 +1,58 @@
+// What the cache asks of an adaptive TTL rule. The rules of <mayfly/ttl.h> implement it.
+//
+// Hooks run outside every lock, on any number of threads at once. The cache caps each answer at the entry's
+// maximum age, so no answer can serve data past `Options::ttl`. Entries with an explicit TTL skip the hooks.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "mayfly/duration.h"
+#include "mayfly/removal_cause.h"
+
+namespace mayfly {
+class ManualClock;
+}
+
+namespace mayfly::detail {
+
+struct Node;
+
+using PolicyWord = std::atomic<std::uint64_t>;
+inline constexpr std::size_t kMaxPolicyWords = 16;
+
+struct PolicyContext {
+  Nanos max_age = kNever;
+  std::uint64_t seed = 0;
+  std::shared_ptr<const ManualClock> manual_clock;  // null on real time
+};
+
+// One entry as a hook sees it.
+struct PolicyEntry {
+  const Node* node;    // the cache's Entry type derives from Node
+  PolicyWord* state;   // state_words() words, zero in a new entry
+  std::uint32_t hash;  // of the key; seeded and well mixed
+  std::size_t bytes;
+  Nanos deadline;  // kNever in an entry that is being written
+};
+
+class LifetimePolicy {
+ public:
+  virtual ~LifetimePolicy() = default;
+
+  [[nodiscard]] virtual std::size_t state_words() const = 0;
+  // If false, hits cost nothing extra and on_read is never called.
+  [[nodiscard]] virtual bool watches_reads() const = 0;
+
+  // Each returns the entry's deadline. On real time `now` may trail the clock by a scheduler tick.
+  // `previous` is the entry being replaced, if any; it may have expired.
+  virtual Nanos on_write(const PolicyEntry& entry, const PolicyEntry* previous, Nanos now) = 0;
+  virtual Nanos on_read(const PolicyEntry& entry, Nanos now) = 0;
+
+  virtual void on_miss(std::uint32_t /*hash*/, bool /*found_expired*/, Nanos /*now*/) {}
+  virtual void on_remove(const PolicyEntry& /*entry*/, RemovalCause /*cause*/, Nanos /*now*/) noexcept {}
+};
+
+}  // namespace mayfly::detail

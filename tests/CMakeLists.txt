@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+
+# One test program from a folder's files. They compile as one unit, since GoogleTest's headers cost more to
+# parse than most test files do.
+function(mayfly_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name}_test PRIVATE mayfly::mayfly GTest::gmock GTest::gtest_main ${ARGN})
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
