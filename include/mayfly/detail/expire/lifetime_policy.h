@@ -8,9 +8,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "mayfly/duration.h"
 #include "mayfly/removal_cause.h"
+#include "mayfly/ttl/lifetime.h"
 
 namespace mayfly {
 class ManualClock;
@@ -53,6 +55,8 @@ class LifetimePolicy {
 
   virtual void on_miss(std::uint32_t /*hash*/, bool /*found_expired*/, Nanos /*now*/) {}
   virtual void on_remove(const PolicyEntry& /*entry*/, RemovalCause /*cause*/, Nanos /*now*/) noexcept {}
+
+  [[nodiscard]] virtual std::vector<ttl::Lifetime> lifetimes(Nanos /*now*/) const { return {}; }
 };
 
 }  // namespace mayfly::detail
