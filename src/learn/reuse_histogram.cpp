@@ -1,0 +1,43 @@
+#include "learn/reuse_histogram.h"
+
+#include <algorithm>
+
+namespace mayfly::learn {
+
+void ReuseHistogram::record_return(std::uint64_t age) {
+  record_censored(age);
+  if (age < bins_->horizon()) {
+    // Ages are rounded down, so the access came half a unit later on average.
+    record_totals(bins_->index(age), 1, 0.5F);
+  }
+}
+
+void ReuseHistogram::record_censored(std::uint64_t age) {
+  const std::size_t bin = bins_->index(age);
+  tallies_[bin].waits_ended += 1;
+  tallies_[bin].time_waited += static_cast<float>(std::min(age, bins_->horizon()) - bins_->start(bin));
+}
+
+void ReuseHistogram::decay(float factor) {
+  // Evidence that faded into subnormal numbers would slow all later arithmetic on it.
+  const auto fade = [factor](float amount) {
+    constexpr float kNegligible = 1e-12F;
+    return amount > kNegligible ? amount * factor : 0;
+  };
+  for (Tally& tally : tallies_) {
+    tally = {fade(tally.returns), fade(tally.time_waited), fade(tally.waits_ended)};
+  }
+}
+
+void ReuseHistogram::estimate(std::span<const HazardPrior> priors, std::span<float> hazards) const {
+  float crossed = 0;
+  for (std::size_t bin = tallies_.size(); bin-- > 0;) {
+    const Tally& tally = tallies_[bin];
+    const HazardPrior prior = priors[bin];
+    const float waited = tally.time_waited + (crossed * bins_->width(bin));
+    hazards[bin] = (tally.returns + prior.returns) * prior.hazard / ((waited * prior.hazard) + prior.returns);
+    crossed += tally.waits_ended;
+  }
+}
+
+}  // namespace mayfly::learn
