@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -25,10 +26,18 @@ struct Node;
 using PolicyWord = std::atomic<std::uint64_t>;
 inline constexpr std::size_t kMaxPolicyWords = 16;
 
+struct Lookups {
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+};
+
 struct PolicyContext {
   Nanos max_age = kNever;
   std::uint64_t seed = 0;
   std::shared_ptr<const ManualClock> manual_clock;  // null on real time
+  // The cache's totals. Called from on_write, on_miss, on_remove and lifetimes, never before those.
+  std::function<std::size_t()> entries = {};
+  std::function<Lookups()> lookups = {};
 };
 
 // One entry as a hook sees it.
@@ -38,6 +47,8 @@ struct PolicyEntry {
   std::uint32_t hash;  // of the key; seeded and well mixed
   std::size_t bytes;
   Nanos deadline;  // kNever in an entry that is being written
+  Nanos limit = kNever;  // where its maximum age ends
+  float scale = 1;       // set by `ttl::scaled`: the rule multiplies its lifetimes by this
 };
 
 class LifetimePolicy {
