@@ -1,4 +1,6 @@
 # The published figures are for plain -O2, whatever the build type.
 add_compile_options(-O2)
 
-mayfly_add_folders()
+find_package(fmt REQUIRED)
+add_subdirectory(common)
+mayfly_add_folders(common)

@@ -1,0 +1,46 @@
+// Variants: leveldb, leveldb-packed. The cache has 16 shards and no settings.
+
+#include <leveldb/cache.h>
+
+#include <memory>
+
+#include "speed/contestant.h"
+#include "speed/contestants/boxes.h"
+
+namespace bench {
+namespace {
+
+template <class Kind>
+class LevelDb {
+ public:
+  using View = typename Kind::View;
+
+  explicit LevelDb(const Job& job)
+      : boxes_(job),
+        deleter_(boxes_.packed() ? leave : destroy),
+        cache_(leveldb::NewLRUCache(job.workload.capacity)) {}
+
+  bool read(View key) {
+    leveldb::Cache::Handle* handle = cache_->Lookup(slice(key));
+    if (handle == nullptr) return false;
+    boxes_.look_at(cache_->Value(handle));
+    cache_->Release(handle);
+    return true;
+  }
+  void put(View key) { cache_->Release(cache_->Insert(slice(key), boxes_.make(key), 1, deleter_)); }
+  std::size_t size() { return cache_->TotalCharge(); }
+
+ private:
+  static leveldb::Slice slice(const View& key) { return {Kind::bytes(key).data(), Kind::bytes(key).size()}; }
+  static void leave(const leveldb::Slice& /*key*/, void* /*box*/) {}
+  static void destroy(const leveldb::Slice& /*key*/, void* box) { Boxes<Kind>::destroy(box); }
+
+  Boxes<Kind> boxes_;
+  void (*deleter_)(const leveldb::Slice&, void*);
+  std::unique_ptr<leveldb::Cache> cache_;
+};
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) { bench::run_contestant<bench::LevelDb>(argc, argv); }
