@@ -8,6 +8,8 @@
 //   void overwrite(View key);  only if `put` may keep an old value
 //   std::size_t size();
 
+#include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
@@ -21,6 +23,24 @@
 namespace bench {
 
 inline constexpr std::size_t kBatchSize = 512;
+
+// A loop of precomputed keys, handed out in order. No thread repeats what another has just asked for, which
+// would raise the hit ratio.
+template <class Flat>
+class Stream {
+ public:
+  explicit Stream(std::vector<Flat> keys) : keys_(std::move(keys)) {}
+
+  std::span<const Flat> next_stretch() {
+    return {&keys_[stretches_taken_++ % (keys_.size() / kStretch) * kStretch], kStretch};
+  }
+
+ private:
+  static constexpr std::size_t kStretch = 32 * kBatchSize;
+
+  std::vector<Flat> keys_;
+  alignas(64) std::atomic<std::size_t> stretches_taken_{0};
+};
 
 template <Mix kMix, class Cache, class Flat>
 Tally run_batch(Cache& cache, std::span<const Flat, kBatchSize> keys) {
@@ -45,13 +65,13 @@ Tally run_batch(Cache& cache, std::span<const Flat, kBatchSize> keys) {
   return tally;
 }
 
-// Goes round and round `keys`.
 template <Mix kMix, class Cache, class Flat>
-Batch stream_batch(Cache& cache, std::span<const Flat> keys) {
-  return [&cache, keys, next = std::size_t{0}]() mutable {
-    if (next + kBatchSize > keys.size()) next = 0;
-    next += kBatchSize;
-    return run_batch<kMix>(cache, keys.subspan(next - kBatchSize).template first<kBatchSize>());
+Batch stream_batch(Cache& cache, Stream<Flat>& stream) {
+  return [&cache, &stream, keys = std::span<const Flat>()]() mutable {
+    if (keys.empty()) keys = stream.next_stretch();
+    const auto batch = keys.template first<kBatchSize>();
+    keys = keys.subspan(kBatchSize);
+    return run_batch<kMix>(cache, batch);
   };
 }
 
@@ -71,10 +91,10 @@ void put_ranks_below(Cache& cache, std::size_t end) {
 
 // Brings the cache to its steady state, with the same calls for every contestant.
 template <class Kind, class Cache>
-void prepare(Cache& cache, const Workload& workload, std::span<const typename Kind::Flat> keys) {
+void prepare(Cache& cache, const Workload& workload, Stream<typename Kind::Flat>& stream) {
   if (workload.mix == Mix::aside) {
     const std::size_t requests = 10 * workload.capacity;
-    const Batch batch = stream_batch<Mix::aside>(cache, keys.last(requests));
+    const Batch batch = stream_batch<Mix::aside>(cache, stream);
     for (std::size_t done = 0; done < requests / kBatchSize; ++done) batch();
   } else {
     put_ranks_below<Kind>(cache, workload.mix == Mix::churn ? 2 * workload.capacity : workload.keys);
@@ -87,24 +107,19 @@ void measure_speed(Cache& cache, const Job& job) {
   const Workload& workload = job.workload;
   // Long enough that no cache can gain from the stream's repeating.
   const std::size_t draws = workload.keys >= 1'000'000 ? 1 << 22 : 1 << 20;
-  std::vector<typename Kind::Flat> stream;
-  if (workload.mix != Mix::churn) stream = keys_of<Kind>(zipf_ranks(workload.keys, draws));
-  const std::span<const typename Kind::Flat> keys = stream;
-  prepare<Kind>(cache, workload, keys);
+  Stream stream(keys_of<Kind>(zipf_ranks(workload.keys, workload.mix == Mix::churn ? 0 : draws)));
+  prepare<Kind>(cache, workload, stream);
 
   std::uint64_t unused_ranks = 0;
-  const auto batch_over = [&](std::span<const typename Kind::Flat> share) {
-    if (workload.mix == Mix::hits) return stream_batch<Mix::hits>(cache, share);
-    if (workload.mix == Mix::overwrite) return stream_batch<Mix::overwrite>(cache, share);
-    if (workload.mix == Mix::aside) return stream_batch<Mix::aside>(cache, share);
+  const auto new_batch = [&] {
+    if (workload.mix == Mix::hits) return stream_batch<Mix::hits>(cache, stream);
+    if (workload.mix == Mix::overwrite) return stream_batch<Mix::overwrite>(cache, stream);
+    if (workload.mix == Mix::aside) return stream_batch<Mix::aside>(cache, stream);
     return churn_batch<Kind>(cache, unused_ranks += kRanksPerThread);
   };
   for (const unsigned threads : job.thread_counts) {
-    const std::size_t share = keys.size() / threads;
-    std::vector<Batch> batches;
-    batches.reserve(threads);
-    while (batches.size() < threads)
-      batches.push_back(batch_over(keys.subspan(batches.size() * share, share)));
+    std::vector<Batch> batches(threads);
+    std::ranges::generate(batches, new_batch);
     report(measure_throughput(batches, job.window));
   }
 }
