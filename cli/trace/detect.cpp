@@ -1,0 +1,140 @@
+#include "trace/detect.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <span>
+
+#include "trace/error.h"
+#include "trace/formats/table.h"
+#include "trace/text.h"
+
+namespace mayfly::trace {
+namespace {
+
+using Lines = std::span<const std::string_view>;
+
+struct FixedFormat {
+  Format format;
+  std::unique_ptr<Parser> (*make_parser)();
+};
+
+constexpr auto kFixedFormats = std::to_array<FixedFormat>({{Format::access_log, make_access_log_parser},
+                                                           {Format::redis_monitor, make_redis_monitor_parser},
+                                                           {Format::twitter, make_twitter_parser},
+                                                           {Format::arc, make_arc_parser}});
+
+// The first lines that are not blank, and their numbers.
+struct Opening {
+  explicit Opening(Input& input) {
+    constexpr std::size_t kLines = 60;
+    std::string_view rest = input.preview();
+    for (std::size_t number = 1; !rest.empty() && lines.size() < kLines; ++number) {
+      const bool is_whole = contains(rest, input.line_end()) || input.is_all_in_preview();
+      const std::string_view line = take_until(rest, input.line_end());
+      if (trim(line).empty() || (!is_whole && !lines.empty())) continue;
+      lines.push_back(line);
+      numbers.push_back(number);
+    }
+  }
+
+  std::vector<std::string_view> lines;
+  std::vector<std::size_t> numbers;
+};
+
+bool mostly_parses(Parser& parser, Lines lines) {
+  ParsedLine parsed;
+  const auto parses = [&](std::string_view line) {
+    try {
+      parsed.clear();
+      parser.parse(line, parsed);
+      return parsed.is_ignored || !parsed.requests.empty();
+    } catch (const BadText&) {
+      return false;
+    }
+  };
+  return 3 * static_cast<std::size_t>(std::ranges::count_if(lines, parses)) >= lines.size();
+}
+
+// `time,key,size,op` is the tool's own order, so it needs no header.
+std::unique_ptr<Parser> parser_for_bare_rows(Lines lines, ReadOptions options) {
+  options.columns = {.key = "2", .time = "1", .size = "3", .op = "4"};
+  const std::optional<TableLayout> layout = find_table(lines, options.columns);
+  if (!layout || layout->header != Row(4) || !mostly_parses(*make_table_parser(*layout, options), lines))
+    return {};
+  return make_table_parser(*layout, options);
+}
+
+class Detector {
+ public:
+  Detector(Input& input, const ReadOptions& options) : input_(input), options_(options), opening_(input) {}
+
+  Detected run() {
+    const Lines lines = opening_.lines;
+    if (lines.empty() || options_.format == Format::keys) return {Format::keys, make_keys_parser()};
+    if (contains(lines[0], '\0') || 8 * zero_bytes() > input_.preview().size()) {
+      fail(0, "this is binary data, not a log; unpack a zip or tar archive first, or name a --format");
+    }
+    const bool names_columns = options_.columns != ColumnNames();
+    if (options_.format == Format::csv || (!options_.format && names_columns)) return table_or_fail();
+    for (const FixedFormat& fixed : kFixedFormats) {
+      if (options_.format == fixed.format) return {fixed.format, fixed.make_parser()};
+    }
+
+    if (const std::string_view first = trim(lines[0]); first.starts_with("{\"") || first.starts_with("[{")) {
+      fail(0,
+           "JSON is not a supported format; convert it to CSV, or pass --format keys if each line is a key");
+    }
+    if (auto parser = table()) return {Format::csv, std::move(parser)};
+    for (const FixedFormat& fixed : kFixedFormats) {
+      if (mostly_parses(*fixed.make_parser(), lines)) return {fixed.format, fixed.make_parser()};
+    }
+    return has_columns(lines) ? table_or_fail() : Detected{Format::keys, make_keys_parser()};
+  }
+
+ private:
+  [[nodiscard]] std::size_t zero_bytes() const {
+    return static_cast<std::size_t>(std::ranges::count(input_.preview(), '\0'));
+  }
+
+  std::unique_ptr<Parser> table() {
+    const std::optional<TableLayout> layout = find_table(opening_.lines, options_.columns);
+    try {
+      return layout ? make_table_parser(*layout, options_) : nullptr;
+    } catch (const BadText& bad) {
+      fail(layout->title_lines, bad.what());
+    }
+  }
+
+  Detected table_or_fail() {
+    std::unique_ptr<Parser> parser = table();
+    if (!parser && options_.columns == ColumnNames()) parser = parser_for_bare_rows(opening_.lines, options_);
+    if (parser) return {Format::csv, std::move(parser)};
+    if (!options_.columns.key.empty())
+      fail(0, fmt::format("no header has a column '{}'", options_.columns.key));
+    fail(0,
+         "no header names a key column such as 'key' or 'url'; give --key-column a name or a number, or pass "
+         "--format keys if each line is one key");
+  }
+
+  [[noreturn]] void fail(std::size_t line_index, std::string_view cause) const {
+    throw Error(fmt::format("{}:{}: {}", input_.source().name(), opening_.numbers[line_index], cause));
+  }
+
+  Input& input_;
+  const ReadOptions& options_;
+  Opening opening_;
+};
+
+}  // namespace
+
+Detected detect(Input& input, const ReadOptions& options) {
+  if (options.format ? options.format == Format::oracle_general
+                     : looks_like_oracle_general(input.preview())) {
+    return {Format::oracle_general, make_oracle_general_parser()};
+  }
+  input.begin_text();
+  return Detector(input, options).run();
+}
+
+}  // namespace mayfly::trace

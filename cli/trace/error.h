@@ -1,0 +1,20 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace mayfly::trace {
+
+// A trace cannot be read. The message names the file, the line if there is one, and the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The cause alone, from code that does not know where the text came from. It never quotes a key, since keys
+// may be secrets.
+class BadText : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace mayfly::trace

@@ -1,0 +1,127 @@
+// The output of Redis's MONITOR: `1339518083.107412 [0 127.0.0.1:60866] "set" "name" "value"`.
+// Keys stay escaped as Redis wrote them, which gives each key one spelling.
+#include "trace/error.h"
+#include "trace/formats/parser.h"
+#include "trace/text.h"
+#include "trace/time_parser.h"
+#include "trace/units.h"
+
+namespace mayfly::trace {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::nanoseconds;
+
+constexpr std::string_view kReadsOfOneKey =
+    "get getex getrange strlen hget hmget hgetall hkeys hvals hexists lrange lindex smembers sismember "
+    "zrange "
+    "zrevrange zrangebyscore zscore json.get";
+constexpr std::string_view kWritesOfOneKey =
+    "append setrange incr incrby incrbyfloat decr decrby hset hmset hsetnx hincrby hdel lpush rpush lpop "
+    "rpop "
+    "sadd srem zadd zincrby zrem json.set";
+
+std::uint64_t unescaped_size(std::string_view text) {
+  constexpr std::size_t kHexEscape = 4;  // \xff
+  std::uint64_t size = 0;
+  for (std::size_t at = 0; at < text.size(); ++size) {
+    at += text[at] != '\\' ? 1 : (text.substr(at + 1, 1) == "x" ? kHexEscape : 2);
+  }
+  return size;
+}
+
+class RedisMonitorParser final : public Parser {
+ public:
+  void parse(std::string_view line, ParsedLine& out) override {
+    line = trim(line);
+    if (line.starts_with('+')) line.remove_prefix(1);  // over a raw connection
+    if (line == "OK") return;
+    split(line);
+    translate(out);
+    out.is_ignored = out.requests.empty();
+  }
+
+ private:
+  void split(std::string_view line) {
+    const std::string_view time_text = take_until(line, ' ');
+    const std::size_t client_end = line.find("] \"");
+    if (!line.starts_with('[') || client_end == std::string_view::npos) throw BadText(kExpected);
+    std::string_view client = line.substr(1, client_end);
+    database_ = take_until(client, ' ');
+    if (!is_digits(database_) || database_.size() > kDatabaseDigits) throw BadText(kExpected);
+    time_ = times_.parse(time_text);
+
+    words_.clear();
+    for (line.remove_prefix(client_end + 2); !line.empty(); take_while(line, is_space)) {
+      const std::optional<std::string_view> word = take_quoted(line);
+      if (!word) throw BadText(kExpected);
+      words_.push_back(*word);
+    }
+  }
+
+  void translate(ParsedLine& out) {
+    const std::string_view command = words_[0];
+    const std::size_t count = words_.size();
+    if (count < 2) return;
+    if (is_one_of(command, kReadsOfOneKey)) {
+      add(out, Op::get, 1);
+    } else if (count >= 3 && is_one_of(command, "set setnx getset")) {
+      if (is_word(command, "getset")) add(out, Op::get, 1);
+      add_value(out, 1, 2).ttl = ttl_of_set();
+    } else if (count == 4 && is_one_of(command, "setex psetex")) {
+      add_value(out, 1, 3).ttl = to_span(words_[2], is_word(command, "setex") ? 1000ms : 1ms);
+    } else if (is_one_of(command, "mget del unlink")) {
+      for (std::size_t key = 1; key < count; ++key)
+        add(out, is_word(command, "mget") ? Op::get : Op::erase, key);
+    } else if (is_one_of(command, "mset msetnx")) {
+      for (std::size_t key = 1; key + 1 < count; key += 2) add_value(out, key, key + 1);
+    } else if (is_word(command, "getdel")) {
+      add(out, Op::get, 1);
+      add(out, Op::erase, 1);
+    } else if (is_one_of(command, kWritesOfOneKey)) {
+      add(out, Op::set, 1);
+    }
+  }
+
+  Request& add(ParsedLine& out, Op op, std::size_t key_word) const {
+    std::string_view key = words_[key_word];
+    // No escaped key holds a bare quote, so this cannot be a key of database 0.
+    if (database_ != "0") key = out.new_key().append(database_).append(" \"").append(key).append("\"");
+    return out.requests.emplace_back(Request{.key = key, .time = time_, .op = op});
+  }
+
+  Request& add_value(ParsedLine& out, std::size_t key_word, std::size_t value_word) const {
+    Request& request = add(out, Op::set, key_word);
+    request.size = unescaped_size(words_[value_word]);
+    return request;
+  }
+
+  [[nodiscard]] nanoseconds ttl_of_set() const {
+    for (std::size_t at = 3; at + 1 < words_.size(); ++at) {
+      const std::string_view option = words_[at];
+      const nanoseconds unit = is_one_of(option, "ex exat") ? 1000ms : 1ms;
+      if (is_one_of(option, "ex px")) return to_span(words_[at + 1], unit);
+      if (is_one_of(option, "exat pxat")) return std::max(1ns, to_span(words_[at + 1], unit) - time_);
+    }
+    return 0ns;
+  }
+
+  static nanoseconds to_span(std::string_view number, nanoseconds unit) {
+    const auto most = static_cast<std::uint64_t>(nanoseconds::max() / unit);
+    return static_cast<std::int64_t>(std::min(to_integer(number).value_or(0), most)) * unit;
+  }
+
+  static constexpr const char* kExpected = "expected time [database client] \"command\" \"argument\"...";
+  static constexpr std::size_t kDatabaseDigits = 10;
+
+  TimeParser times_{1s, ""};
+  nanoseconds time_{0};
+  std::string_view database_;
+  std::vector<std::string_view> words_;
+};
+
+}  // namespace
+
+std::unique_ptr<Parser> make_redis_monitor_parser() { return std::make_unique<RedisMonitorParser>(); }
+
+}  // namespace mayfly::trace

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace mayfly::trace {
+
+enum class Op : std::uint8_t {
+  get,
+  set,     // a value is stored in the cache
+  change,  // the data behind the cache changes, as in a disk write
+  erase,
+};
+
+struct Request {
+  std::string_view key{};
+  // Since the Unix epoch, or since whatever the log counts from. Zero in a log without times.
+  std::chrono::nanoseconds time{0};
+  std::optional<std::uint64_t> size{};  // of the value, in bytes
+  std::chrono::nanoseconds ttl{0};      // zero if the log gives none
+  Op op = Op::get;
+};
+
+}  // namespace mayfly::trace

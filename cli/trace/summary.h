@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "trace/options.h"
+
+namespace mayfly::trace {
+
+struct FileSummary {
+  std::string name;
+  Format format = Format::keys;
+  std::string details{};  // such as which columns were used
+};
+
+// What has been read so far.
+struct Summary {
+  std::vector<FileSummary> files;
+  bool has_times = false;
+  std::uint64_t ignored_lines = 0;       // well formed, but nothing that a cache would see
+  std::uint64_t skipped_lines = 0;       // bad ones, under `skip_bad_lines`
+  std::vector<std::string> first_skips;  // the place and cause of the first few
+  std::uint64_t late_requests = 0;       // stamped earlier than one before them, and moved up to it
+};
+
+}  // namespace mayfly::trace

@@ -1,0 +1,85 @@
+// Small, locale-free helpers for ASCII text.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace mayfly::trace {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_space(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
+
+constexpr bool is_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+constexpr bool contains(std::string_view text, char c) { return text.find(c) != std::string_view::npos; }
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+// `lower` is in lower case already.
+constexpr bool is_word(std::string_view text, std::string_view lower) {
+  return std::ranges::equal(text, lower, {}, to_lower);
+}
+
+// Removes what comes before the first `mark`, and the mark, and returns the former. With no mark, takes all.
+constexpr std::string_view take_until(std::string_view& text, char mark) {
+  const std::string_view head = text.substr(0, text.find(mark));
+  text.remove_prefix(std::min(text.size(), head.size() + 1));
+  return head;
+}
+
+// The same from the other end.
+constexpr std::string_view take_after_last(std::string_view& text, char mark) {
+  const std::size_t at = text.rfind(mark);
+  const std::string_view tail = at == std::string_view::npos ? text : text.substr(at + 1);
+  text.remove_suffix(std::min(text.size(), tail.size() + 1));
+  return tail;
+}
+
+constexpr std::string_view take_while(std::string_view& text, auto accepts) {
+  std::size_t length = 0;
+  while (length < text.size() && accepts(text[length])) ++length;
+  const std::string_view head = text.substr(0, length);
+  text.remove_prefix(length);
+  return head;
+}
+
+// Removes a string in double quotes, where a backslash escapes the next character. Returns its inside as
+// written.
+constexpr std::optional<std::string_view> take_quoted(std::string_view& text) {
+  if (!text.starts_with('"')) return std::nullopt;
+  for (std::size_t at = 1; at < text.size(); at += text[at] == '\\' ? 2U : 1U) {
+    if (text[at] != '"') continue;
+    const std::string_view inside = text.substr(1, at - 1);
+    text.remove_prefix(at + 1);
+    return inside;
+  }
+  return std::nullopt;
+}
+
+// Whether `text`, in any case, is among the space-separated lower-case `words`.
+constexpr bool is_one_of(std::string_view text, std::string_view words) {
+  while (!words.empty()) {
+    if (is_word(text, take_until(words, ' '))) return true;
+  }
+  return false;
+}
+
+inline std::optional<std::uint64_t> to_integer(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace mayfly::trace

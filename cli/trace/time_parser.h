@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace mayfly::trace {
+
+// Reads one file's times: numbers, or dates in their usual spellings. A date with no zone counts as UTC.
+class TimeParser {
+ public:
+  TimeParser() = default;
+  // Without a `unit`, the size of the first number tells seconds from milli-, micro- and nanoseconds since
+  // the epoch. A `format`, as for strptime, replaces all other spellings.
+  TimeParser(std::optional<std::chrono::nanoseconds> unit, std::string format)
+      : unit_(unit), format_(std::move(format)) {}
+
+  // Throws BadText.
+  std::chrono::nanoseconds parse(std::string_view text);
+
+ private:
+  std::chrono::nanoseconds parse_date(std::string_view text);
+  std::chrono::seconds parse_whole_seconds(const std::string& text);
+
+  std::optional<std::chrono::nanoseconds> unit_;
+  std::string format_;
+  const char* day_pattern_ = nullptr;  // the spelling that the file has used so far
+
+  // Parsing a date is slow, and neighbouring lines mostly share their second.
+  std::string text_;
+  std::string last_text_;
+  std::chrono::seconds last_time_{0};
+};
+
+}  // namespace mayfly::trace
