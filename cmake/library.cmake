@@ -11,3 +11,15 @@ function(mayfly_library_defaults target)
   # Position-independent code is otherwise barred from inlining its own functions.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 endfunction()
+
+# Sets `result` to whether all the headers named after it are installed.
+function(mayfly_has_headers result)
+  set(${result} ON PARENT_SCOPE)
+  foreach(header ${ARGN})
+    unset(mayfly_header_folder)
+    find_path(mayfly_header_folder ${header} NO_CACHE)
+    if(NOT mayfly_header_folder)
+      set(${result} OFF PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()

@@ -1,4 +1,20 @@
-find_package(GTest REQUIRED)
+set(MAYFLY_TESTS_LEFT_OUT "" CACHE STRING "Folders under tests/ that this build leaves out")
+set(MAYFLY_GOOGLETEST_SOURCE "" CACHE PATH "GoogleTest's source, for a build that cannot link the installed one")
+
+if(MAYFLY_GOOGLETEST_SOURCE)
+  function(mayfly_add_googletest)
+    set(BUILD_SHARED_LIBS OFF)
+    set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
+    set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -w -O0")
+    add_subdirectory(${MAYFLY_GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL SYSTEM)
+  endfunction()
+  mayfly_add_googletest()
+else()
+  find_package(GTest REQUIRED)
+endif()
+
+# Tests take far longer to optimise than to run.
+add_compile_options($<$<AND:$<CONFIG:Release>,$<NOT:$<CXX_COMPILER_ID:MSVC>>>:-O1>)
 
 # One test program from a folder's files. They compile as one unit, since GoogleTest's headers cost more to
 # parse than most test files do.
@@ -12,11 +28,13 @@ function(mayfly_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-set(left_out "")
+set(left_out consumer ${MAYFLY_TESTS_LEFT_OUT})  # scripts/check-consumers builds the first
 if(NOT MAYFLY_BUILD_TOOL)
   list(APPEND left_out cli)
 endif()
 if(NOT MAYFLY_BUILD_REDIS)
   list(APPEND left_out redis)
 endif()
+list(JOIN left_out ", " names)
+message(STATUS "Test folders left out of this build: ${names}")
 mayfly_add_folders(${left_out})

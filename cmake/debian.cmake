@@ -1,0 +1,17 @@
+# `cpack` makes one Debian package of all that is installed.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Mayfly authors")
+set(CPACK_PACKAGE_DESCRIPTION "The libraries and their headers, and a tool that replays access logs through the cache.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(TARGET mayfly_tool)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+endif()
+if(TARGET mayfly_redis)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libhiredis-dev, libssl-dev, liburiparser-dev")
+endif()
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libcctz-dev)
+include(CPack)
