@@ -15,7 +15,7 @@ build:
 demo:
 	@scripts/install-packages build
 	cmake --preset release $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --target token_store learned_ttl mayfly_tool
+	cmake --build $(BUILD) --target token_store learned_ttl mayfly_cli
 	@scripts/demo $(BUILD)
 
 test:

@@ -35,9 +35,9 @@ if(TARGET mayfly_redis)
   mayfly_install_library(mayfly_redis redis/include)
 endif()
 
-if(TARGET mayfly_tool)
-  mayfly_find_libraries_in(mayfly_tool ${tool_to_libraries})
-  install(TARGETS mayfly_tool)
+if(TARGET mayfly_cli)
+  mayfly_find_libraries_in(mayfly_cli ${tool_to_libraries})
+  install(TARGETS mayfly_cli)
 endif()
 
 configure_file(cmake/mayfly-config.cmake.in mayfly-config.cmake @ONLY)
