@@ -2,15 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace mayfly::learn {
 
-// Splits ages, in any whole unit of time, into bins that widen geometrically from one unit.
+// Splits ages, in any whole unit of time, into bins that widen with age.
 class AgeBins {
  public:
   // The bins cover [0, horizon). Throws std::invalid_argument if either argument is zero.
   AgeBins(unsigned per_octave, std::uint64_t horizon);
+  // `edges` must rise strictly, from 0 to the horizon.
+  explicit AgeBins(std::vector<std::uint64_t> edges) : edges_(std::move(edges)) {}
 
   [[nodiscard]] std::size_t size() const { return edges_.size() - 1; }
   [[nodiscard]] std::uint64_t horizon() const { return edges_.back(); }

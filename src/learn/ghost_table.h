@@ -13,74 +13,93 @@
 
 namespace mayfly::learn {
 
-// Remembers a little state for keys that have left the cache, in a fixed number of slots. A slot is one
-// `Word`: a 16-bit fingerprint of the key, and the caller's state in the remaining low bits.
+// A few ghosts: a little state for keys that have left the cache. A ghost is one `Word`: a 16-bit fingerprint
+// of the key, and the caller's state in the remaining low bits. All zero bits are an empty set.
 //
 // Any thread may call at any time. The history is only advice, so slots are relaxed atomics with no lock:
 // racing calls may lose or repeat a ghost, and about one lookup in 16,000 finds another key's.
 template <std::unsigned_integral Word>
-class GhostTable {
+class alignas(4 * sizeof(Word)) GhostSet {
  public:
   static constexpr std::size_t kWays = 4;
   static constexpr int kStateBits = std::numeric_limits<Word>::digits - 16;
 
-  explicit GhostTable(std::size_t slots) : sets_(std::max<std::size_t>(1, slots / kWays)) {}
-
-  [[nodiscard]] std::size_t slots() const { return sets_.size() * kWays; }
-
-  // Stores `state`, which must fit kStateBits, over the key's earlier ghost, in a free slot, or else over the
-  // neighbour with the lowest `worth(state)`. The high bits of `hash` choose the neighbours.
+  // Stores `state`, which must fit kStateBits, in a free slot, or else over the ghost with the lowest
+  // `worth(state)`. The key must have no ghost.
   template <std::invocable<Word> Worth>
-  void remember(std::uint32_t hash, Word state, Worth worth) {
-    Set& set = sets_[set_index(hash)];
-    const Word mark = fingerprint(hash);
-    std::atomic<Word>* chosen = set.data();
-    auto lowest = std::numeric_limits<std::decay_t<decltype(worth(state))>>::max();
-    for (std::atomic<Word>& slot : set) {
-      const Word ghost = slot.load(std::memory_order_relaxed);
-      if ((ghost & ~kStateMask) == mark) {
-        chosen = &slot;
-        break;
-      }
-      const auto value =
-          ghost == kFree ? std::numeric_limits<decltype(lowest)>::lowest() : worth(ghost & kStateMask);
-      if (value < lowest) {
-        lowest = value;
-        chosen = &slot;
-      }
+  void add(std::uint16_t fingerprint, Word state, Worth worth) {
+    using Value = std::decay_t<decltype(worth(state))>;
+    std::size_t chosen = 0;
+    Value lowest = std::numeric_limits<Value>::max();
+#pragma GCC unroll 4
+    for (std::size_t way = 0; way < kWays; ++way) {
+      const Word ghost = slots_[way].load(std::memory_order_relaxed);
+      const Value value = ghost == kFree ? std::numeric_limits<Value>::lowest() : worth(ghost & kStateMask);
+      chosen = value < lowest ? way : chosen;
+      lowest = std::min(value, lowest);
     }
-    chosen->store(mark | state, std::memory_order_relaxed);
+    slots_[chosen].store(mark_of(fingerprint) | state, std::memory_order_relaxed);
   }
 
   // Removes the key's ghost and returns its state.
-  std::optional<Word> take(std::uint32_t hash) {
-    const Word mark = fingerprint(hash);
-    for (std::atomic<Word>& slot : sets_[set_index(hash)]) {
-      const Word ghost = slot.load(std::memory_order_relaxed);
-      if ((ghost & ~kStateMask) == mark) {
+  std::optional<Word> take(std::uint16_t fingerprint) {
+    const Word mark = mark_of(fingerprint);
+#pragma GCC unroll 4
+    for (std::atomic<Word>& slot : slots_) {
+      const Word state = slot.load(std::memory_order_relaxed) ^ mark;
+      if (state <= kStateMask) {
         slot.store(kFree, std::memory_order_relaxed);
-        return ghost & kStateMask;
+        return state;
       }
     }
     return std::nullopt;
+  }
+
+  template <std::predicate<Word> Keep>
+  void keep_if(Keep keep) {
+    for (std::atomic<Word>& slot : slots_) {
+      const Word ghost = slot.load(std::memory_order_relaxed);
+      if (ghost != kFree && !keep(ghost & kStateMask)) slot.store(kFree, std::memory_order_relaxed);
+    }
   }
 
  private:
   static constexpr Word kFree = 0;
   static constexpr Word kStateMask = (Word{1} << kStateBits) - 1;
 
-  struct alignas(kWays * sizeof(Word)) Set : std::array<std::atomic<Word>, kWays> {};
-
-  [[nodiscard]] std::size_t set_index(std::uint32_t hash) const {
-    return static_cast<std::size_t>((std::uint64_t{hash} * sets_.size()) >> 32U);
-  }
-
   // Never that of a free slot.
-  static Word fingerprint(std::uint32_t hash) {
-    return static_cast<Word>(std::max<std::uint16_t>(static_cast<std::uint16_t>(hash), 1)) << kStateBits;
+  static Word mark_of(std::uint16_t fingerprint) { return std::max<Word>(fingerprint, 1) << kStateBits; }
+
+  std::array<std::atomic<Word>, kWays> slots_{};
+};
+
+// Ghosts in a fixed number of slots. The high bits of a hash choose the set, and the low ones are the
+// fingerprint.
+template <std::unsigned_integral Word>
+class GhostTable {
+ public:
+  static constexpr std::size_t kWays = GhostSet<Word>::kWays;
+  static constexpr int kStateBits = GhostSet<Word>::kStateBits;
+
+  explicit GhostTable(std::size_t slots) : sets_(std::max<std::size_t>(1, slots / kWays)) {}
+
+  [[nodiscard]] std::size_t slots() const { return sets_.size() * kWays; }
+
+  // Like GhostSet::add, but replaces the key's earlier ghost.
+  template <std::invocable<Word> Worth>
+  void remember(std::uint32_t hash, Word state, Worth worth) {
+    take(hash);
+    set_of(hash).add(static_cast<std::uint16_t>(hash), state, worth);
   }
 
-  std::vector<Set> sets_;
+  std::optional<Word> take(std::uint32_t hash) { return set_of(hash).take(static_cast<std::uint16_t>(hash)); }
+
+ private:
+  GhostSet<Word>& set_of(std::uint32_t hash) {
+    return sets_[static_cast<std::size_t>((std::uint64_t{hash} * sets_.size()) >> 32U)];
+  }
+
+  std::vector<GhostSet<Word>> sets_;
 };
 
 }  // namespace mayfly::learn

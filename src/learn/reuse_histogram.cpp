@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "learn/fade.h"
+
 namespace mayfly::learn {
 
 void ReuseHistogram::record_return(std::uint64_t age) {
@@ -19,13 +21,8 @@ void ReuseHistogram::record_censored(std::uint64_t age) {
 }
 
 void ReuseHistogram::decay(float factor) {
-  // Evidence that faded into subnormal numbers would slow all later arithmetic on it.
-  const auto fade = [factor](float amount) {
-    constexpr float kNegligible = 1e-12F;
-    return amount > kNegligible ? amount * factor : 0;
-  };
   for (Tally& tally : tallies_) {
-    tally = {fade(tally.returns), fade(tally.time_waited), fade(tally.waits_ended)};
+    tally = {fade(tally.returns, factor), fade(tally.time_waited, factor), fade(tally.waits_ended, factor)};
   }
 }
 
