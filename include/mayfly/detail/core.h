@@ -1,0 +1,56 @@
+// The part of a cache that the inline read path touches. The rest is src/engine.h.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "mayfly/detail/function_ref.h"
+#include "mayfly/detail/store/index.h"
+#include "mayfly/detail/store/node.h"
+#include "mayfly/detail/sync/hazard.h"
+#include "mayfly/detail/time_source.h"
+#include "mayfly/hash.h"
+
+namespace mayfly::detail {
+
+// A statistic that one thread writes and any thread reads.
+class Counter {
+ public:
+  void add(std::uint64_t amount = 1) { count_.store(get() + amount, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t get() const { return count_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::uint64_t> count_{0};
+};
+
+// What one thread keeps in one cache for its reads.
+struct alignas(kCacheLine) Reader {
+  const ThreadRecord* thread = nullptr;
+  TimePair time;
+  Counter hits;
+  Counter misses;
+};
+
+struct alignas(kCacheLine) Core {
+  Core(std::uint64_t seed, std::shared_ptr<ManualClock> clock);
+
+  NodeMap* nodes = nullptr;
+  TimeSource time;
+  std::atomic<std::uint32_t> tick{0};  // eviction's logical time
+  bool reports_misses = false;         // to a TTL policy
+  bool refreshes = false;              // ahead of expiry
+  Hasher hasher;
+  Index index;
+  // By ThreadRecord::direct_index. Never null: unused places point at a reader that belongs to no thread.
+  std::array<std::atomic<Reader*>, ThreadRecord::kDirectThreads + 1> readers;
+};
+
+// A key as the compiled operations see it.
+struct Probe {
+  std::uint64_t hash;
+  FunctionRef<bool(const Node&)> matches;
+};
+
+}  // namespace mayfly::detail

@@ -1,0 +1,60 @@
+// How a cache takes, stores, hashes and compares its keys.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "mayfly/detail/store/stored_key.h"
+#include "mayfly/hash.h"
+
+namespace mayfly::detail {
+
+template <class Hash>
+concept HashesViews = std::same_as<Hash, SeededHash> || std::same_as<Hash, std::hash<std::string>> ||
+                      std::invocable<const Hash&, std::string_view>;
+
+template <class Equal>
+concept ComparesViews = std::same_as<Equal, std::equal_to<std::string>> ||
+                        std::predicate<const Equal&, std::string_view, std::string_view>;
+
+template <class Key, class Hash, class Equal>
+concept TextKeyed = std::same_as<Key, std::string> && HashesViews<Hash> && ComparesViews<Equal>;
+
+template <class Key, class Hash, class Equal>
+struct Keys {
+  static constexpr bool kIsText = TextKeyed<Key, Hash, Equal>;
+
+  using Stored = std::conditional_t<kIsText, TextKey, PlainKey<Key>>;
+  using Owned = std::conditional_t<kIsText, std::string_view, Key>;  // what a write takes
+  using View = std::conditional_t<kIsText || std::is_scalar_v<Key>, Owned, const Key&>;
+
+  [[nodiscard]] std::uint64_t hash_of(const Hasher& hasher, View key) const {
+    if constexpr (std::same_as<Hash, SeededHash> || (kIsText && std::same_as<Hash, std::hash<std::string>>)) {
+      return hasher(key);
+    } else {
+      static_assert(std::invocable<const Hash&, View>,
+                    "mayfly: Hash needs a const operator() that takes the Key");
+      return hasher.word(static_cast<std::uint64_t>(hash(key)));
+    }
+  }
+
+  [[nodiscard]] bool are_equal(View left, View right) const {
+    if constexpr (std::same_as<Equal, std::equal_to<Key>>) {
+      static_assert(
+          requires { left == right; },
+          "mayfly: give Key an operator==, or pass an Equal as Cache's fourth argument");
+      return left == right;
+    } else {
+      return equal(left, right);
+    }
+  }
+
+  [[no_unique_address]] Hash hash;
+  [[no_unique_address]] Equal equal;
+};
+
+}  // namespace mayfly::detail

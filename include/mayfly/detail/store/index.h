@@ -1,0 +1,133 @@
+// The hash index as readers see it: linear hashing over chained buckets of one cache line each.
+//
+// Writers hold the lock of a chain's first bucket; src/store/chain.h has their side. Readers take no lock:
+// - A hit is right if the slot still holds the node's number after the hazard is published.
+// - A miss is right if neither the chain's version nor the table's extent changed during the search. A writer
+// that
+//   moves an entry writes the copy, then changes one of the two, then clears the original.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "mayfly/detail/store/chunked_array.h"
+#include "mayfly/detail/store/node.h"
+#include "mayfly/detail/sync/hazard.h"
+
+namespace mayfly::detail {
+
+// The top byte of a key's hash. Zero marks an empty slot.
+using Tag = std::uint8_t;
+
+inline constexpr unsigned kTagShift = 56;
+
+inline Tag tag_of(std::uint64_t hash) {
+  const auto top = static_cast<Tag>(hash >> kTagShift);
+  return top == 0 ? Tag{1} : top;
+}
+
+// All of a hash that the cache uses.
+inline std::uint64_t hash_with(Tag tag, std::uint32_t low_half) {
+  return (std::uint64_t{tag} << kTagShift) | low_half;
+}
+
+// Some of a bucket's slots, as the top bit of one byte each.
+class SlotSet {
+ public:
+  static SlotSet with_tag(std::uint64_t tags, Tag tag) {
+    return SlotSet(~nonzero(tags ^ (kOnes * tag)) & kTops);
+  }
+  static SlotSet occupied(std::uint64_t tags) { return SlotSet(nonzero(tags) & kTops); }
+
+  explicit operator bool() const { return bits_ != 0; }
+  [[nodiscard]] unsigned first() const { return static_cast<unsigned>(std::countr_zero(bits_)) / 8; }
+  void drop_first() { bits_ &= bits_ - 1; }
+
+ private:
+  static constexpr std::uint64_t kOnes = 0x0101010101010101;
+  static constexpr std::uint64_t kTops = kOnes << 7;
+
+  explicit SlotSet(std::uint64_t bits) : bits_(bits) {}
+  static std::uint64_t nonzero(std::uint64_t bytes) { return ((bytes & ~kTops) + ~kTops) | bytes; }
+
+  std::uint64_t bits_;
+};
+
+// What eviction remembers of an entry; see evict/usage.h.
+using Usage = std::uint16_t;
+
+struct alignas(kCacheLine) Bucket {
+  static constexpr unsigned kSlots = 8;
+  static constexpr std::uint32_t kLocked = 1;
+  static constexpr std::uint32_t kVersionStep = 2;
+
+  // Each acquire pairs with the release stores in src/store/chain.h.
+  [[nodiscard]] SlotSet with_tag(Tag tag) const {
+    return SlotSet::with_tag(tags.load(std::memory_order_acquire), tag);
+  }
+  [[nodiscard]] SlotSet occupied() const { return SlotSet::occupied(tags.load(std::memory_order_acquire)); }
+  [[nodiscard]] NodeNumber number(unsigned slot) const {
+    return numbers[slot].load(std::memory_order_acquire);
+  }
+  [[nodiscard]] std::uint32_t version() const { return control.load(std::memory_order_acquire) | kLocked; }
+
+  std::atomic<std::uint64_t> tags;
+  std::atomic<std::uint32_t> control;  // the lock and version of the chain that starts here
+  std::atomic<std::uint32_t> next;     // an overflow bucket, or zero; only a chain's last bucket has gaps
+  std::array<std::atomic<Usage>, kSlots> usage;
+  std::array<std::atomic<NodeNumber>, kSlots> numbers;
+};
+static_assert(sizeof(Bucket) == kCacheLine);
+
+// How many chains the table has. One word, so that readers get it whole.
+class TableExtent {
+ public:
+  [[nodiscard]] std::uint32_t buckets() const { return static_cast<std::uint32_t>(word_ >> kBucketsShift); }
+
+  [[nodiscard]] std::uint32_t bucket_of(std::uint64_t hash) const {
+    const std::uint32_t mask = (std::uint32_t{1} << depth()) - 1;
+    const std::uint32_t deep = static_cast<std::uint32_t>(hash) & mask;
+    return deep < buckets() ? deep : deep & (mask >> 1);
+  }
+
+  // The most hash bits that pick a bucket; buckets yet to be split use one fewer.
+  [[nodiscard]] unsigned depth() const { return static_cast<unsigned>(word_ & kDepthMask); }
+
+  [[nodiscard]] TableExtent resized(std::uint32_t buckets) const {
+    const std::uint64_t generation = (word_ + kGenerationStep) & kGenerationMask;
+    TableExtent next;
+    next.word_ = (std::uint64_t{buckets} << kBucketsShift) | generation |
+                 static_cast<std::uint64_t>(std::bit_width(buckets - 1));
+    return next;
+  }
+
+  friend bool operator==(TableExtent, TableExtent) = default;
+
+ private:
+  static constexpr std::uint64_t kDepthMask = 31;
+  static constexpr std::uint64_t kGenerationStep = kDepthMask + 1;
+  static constexpr unsigned kBucketsShift = 32;
+  static constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << kBucketsShift) - kGenerationStep;
+
+  std::uint64_t word_ = std::uint64_t{1} << kBucketsShift;
+};
+
+struct Index {
+  // Pairs with the store in Table::split and Table::merge.
+  [[nodiscard]] TableExtent extent() const { return current_extent.load(); }
+
+  [[nodiscard]] Bucket& home_of(std::uint64_t hash) const { return buckets[extent().bucket_of(hash)]; }
+
+  [[nodiscard]] Bucket* after(const Bucket& bucket) const {
+    const std::uint32_t next = bucket.next.load(std::memory_order_acquire);  // pairs with Chain::insert
+    return next == 0 ? nullptr : &overflow[next];
+  }
+
+  std::atomic<TableExtent> current_extent;
+  ChunkedArray<Bucket, 2> buckets;
+  ChunkedArray<Bucket, 4> overflow;
+};
+
+}  // namespace mayfly::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+#include "mayfly/duration.h"
+
+namespace mayfly {
+
+// What a loader returns when it has more to say than a value: `return {record, record.ttl};`.
+template <class Value>
+struct Loaded {
+  Loaded() = default;
+
+  // From a value, an optional value, or std::nullopt for "not found".
+  template <class Source = Value>
+    requires(!std::same_as<std::remove_cvref_t<Source>, Loaded> &&
+             std::constructible_from<std::optional<Value>, Source>)
+  Loaded(Source&& source, std::optional<Duration> lifetime = {}, std::optional<std::size_t> size = {})
+      : value(std::forward<Source>(source)), ttl(lifetime), bytes(size) {}
+
+  std::optional<Value> value;
+  // Counted from the start of the load, and capped by the cache's `ttl`. Zero or less: returned, but not
+  // stored.
+  std::optional<Duration> ttl;
+  // The entry's size, in place of the weigher's.
+  std::optional<std::size_t> bytes;
+};
+
+// A load needs, perhaps through other keys and threads, the key that it is loading.
+struct LoadCycle : std::logic_error {
+  LoadCycle() : std::logic_error("mayfly: a load waits for itself") {}
+};
+
+struct LoadTimeout : std::runtime_error {
+  LoadTimeout() : std::runtime_error("mayfly: timed out waiting for a load") {}
+};
+
+// A Completion was destroyed without being called.
+struct LoadAbandoned : std::exception {
+  [[nodiscard]] const char* what() const noexcept override { return "mayfly: a load was abandoned"; }
+};
+
+}  // namespace mayfly

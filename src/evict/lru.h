@@ -1,0 +1,74 @@
+// Exact LRU: one list through all the nodes, under one lock, which is taken after any chain's.
+#pragma once
+
+#include <cstdint>
+
+#include "evict/victim.h"
+#include "store/layout.h"
+#include "sync/mutex.h"
+
+namespace mayfly::detail {
+
+class alignas(kCacheLine) Lru {
+ public:
+  Lru(const Index& index, const NodeMap& nodes) : index_(index), nodes_(nodes) {}
+
+  void add(NodeNumber number) {
+    const Lock lock(mutex_);
+    push(number);
+  }
+
+  void remove(NodeNumber number) {
+    const Lock lock(mutex_);
+    unlink(number);
+    links(number).newer = number;
+  }
+
+  // The caller keeps the node alive, but it may have left the cache.
+  void touch(NodeNumber number) {
+    const Lock lock(mutex_);
+    if (number == newest_ || links(number).newer == number) return;
+    unlink(number);
+    push(number);
+  }
+
+  bool choose(Holding holding, Victim& victim) {
+    NodeNumber number = kNoNode;
+    std::uint32_t hash = 0;
+    {
+      const Lock lock(mutex_);
+      number = oldest_ != kNoNode && oldest_ == holding.kept ? links(oldest_).newer : oldest_;
+      if (number == kNoNode) return false;
+      hash = nodes_.node(number)->hash;
+      if (const NodeNumber next = links(number).newer; next != kNoNode) {
+        __builtin_prefetch(&index_.home_of(nodes_.node(next)->hash), 1);
+        __builtin_prefetch(&links(links(next).newer == kNoNode ? next : links(next).newer), 1);
+      }
+    }
+    return victim.claim(index_, holding, index_.extent().bucket_of(hash), number);
+  }
+
+ private:
+  // A node that has left the list is its own `newer`.
+  [[nodiscard]] LruLinks& links(NodeNumber number) const { return Layout::links(nodes_.node(number)); }
+
+  void push(NodeNumber number) MAYFLY_REQUIRES(mutex_) {
+    links(number) = {.newer = kNoNode, .older = newest_};
+    (newest_ == kNoNode ? oldest_ : links(newest_).newer) = number;
+    newest_ = number;
+  }
+
+  void unlink(NodeNumber number) MAYFLY_REQUIRES(mutex_) {
+    const LruLinks old = links(number);
+    (old.newer == kNoNode ? newest_ : links(old.newer).older) = old.older;
+    (old.older == kNoNode ? oldest_ : links(old.older).newer) = old.newer;
+  }
+
+  const Index& index_;
+  const NodeMap& nodes_;
+  BriefMutex mutex_;
+  NodeNumber newest_ MAYFLY_GUARDED_BY(mutex_) = kNoNode;
+  NodeNumber oldest_ MAYFLY_GUARDED_BY(mutex_) = kNoNode;
+};
+
+}  // namespace mayfly::detail

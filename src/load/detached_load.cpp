@@ -1,0 +1,105 @@
+#include "mayfly/detail/load/detached_load.h"
+
+#include <new>
+#include <utility>
+
+#include "load/landing.h"
+#include "mayfly/detail/load/lead.h"
+#include "ops/call.h"
+
+namespace mayfly::detail {
+
+namespace {
+
+Pin copy_of_key(Engine& engine, const Node& key) {
+  Draft draft(*engine.nodes, kNoValue);
+  engine.hooks->copy_key(key, draft.node);
+  return draft.into_pin();
+}
+
+}  // namespace
+
+DetachedLoad::DetachedLoad(Core& core, std::uint64_t hash, const Node& key)
+    : lifeline_(Engine::of(core).lifeline),
+      flights_(Engine::of(core).flights().shared_from_this()),
+      key_(copy_of_key(Engine::of(core), key)),
+      ticket_(core, hash, key_.node(), true) {
+  ticket_.flight_.landing = std::make_shared<Landing>(ticket_.flight_.leader);
+}
+
+DetachedLoad::~DetachedLoad() {
+  if (ticket_.leads()) fail(std::make_exception_ptr(LoadAbandoned()));
+}
+
+void DetachedLoad::begin(Core& core, std::uint64_t hash, const Node& key, std::unique_ptr<Receiver> receiver,
+                         Start start) {
+  const Call call(core);
+  const auto load = std::make_shared<DetachedLoad>(core, hash, key);
+  Ticket& ticket = load->ticket_;
+  ticket.decide();
+
+  // Once started, the load may end on another thread, so nothing of the ticket is touched after that.
+  const bool leads = ticket.leads();
+  const std::shared_ptr<Landing> landing = ticket.joined_ ? ticket.joined_ : ticket.flight_.landing;
+  const bool waits = ticket.joined_ || (leads && !ticket.is_refresh_);
+  Answer at_once = std::move(ticket.answer_);
+  Delivered delivered;
+  if (waits) {
+    const Fallback& old = ticket.fallback_;
+    delivered = landing->add({std::move(receiver), {old.value.share(), old.deadline, old.usable_until}});
+  }
+  if (leads) {
+    try {
+      start(load);
+    } catch (...) {
+      load->fail(std::current_exception());
+    }
+    landing->drop_leader();
+  }
+  if (!waits) delivered.to(*receiver, std::move(at_once));
+  call.local.stale_hits.add(delivered.stale);
+  call.local.listener_failures.add(delivered.thrown);
+}
+
+void DetachedLoad::answer(Core& core, FunctionRef<void()> receive) {
+  const Call call(core);
+  try {
+    receive();
+  } catch (...) {
+    call.local.listener_failures.add();
+  }
+}
+
+void DetachedLoad::end(FunctionRef<void()> with_cache, FunctionRef<void()> without_cache) noexcept {
+  if (has_ended_.exchange(true)) return;
+  try {
+    if (const Lifeline::Visit visit(*lifeline_); visit) {
+      const Call call(ticket_.core());
+      ticket_.local_ = &call.local;
+      attempt(ticket_, with_cache);
+      return;
+    }
+    without_cache();
+  } catch (...) {
+    ticket_.answer_ = {.failure = make_failure(std::current_exception())};
+  }
+  ticket_.local_ = nullptr;
+  ticket_.land(kNever);
+}
+
+void DetachedLoad::finish(FunctionRef<void(const Hooks&, Ticket&)> deliver,
+                          FunctionRef<void(Draft&, const Node&)> build_alone) noexcept {
+  end([&] { deliver(*Engine::of(ticket_.core()).hooks, ticket_); },
+      [&] {
+        Draft draft(key_.map(), 0);
+        build_alone(draft, *key_.node());
+        if (draft.is_built) ticket_.answer_ = {.value = draft.into_pin()};
+      });
+}
+
+void DetachedLoad::fail(const std::exception_ptr& error) noexcept {
+  const std::exception_ptr cause = error ? error : std::make_exception_ptr(LoadAbandoned());
+  end([&] { ticket_.failed(cause); }, [&] { ticket_.answer_ = {.failure = make_failure(cause)}; });
+}
+
+}  // namespace mayfly::detail

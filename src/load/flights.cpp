@@ -1,0 +1,115 @@
+#include "load/flights.h"
+
+#include <span>
+#include <utility>
+
+#include "load/landing.h"
+
+namespace mayfly::detail {
+
+class Flights::LockedStripe {
+ public:
+  LockedStripe(Flights& flights, std::uint64_t hash) : stripe_(flights.stripes_[hash % kStripes]) {
+    for (Backoff backoff; (stripe_.state.fetch_or(kLocked) & kLocked) != 0;) backoff.wait();
+    count_ = stripe_.state.load(std::memory_order_relaxed) / 2;
+    if (stripe_.generation != flights.threads_.generation()) [[unlikely]] {
+      // The leaders of these flights did not come through the fork.
+      stripe_.generation = flights.threads_.generation();
+      for (Flight*& list : lists()) list = nullptr;
+      count_ = 0;
+    }
+  }
+  LockedStripe(const LockedStripe&) = delete;
+  LockedStripe& operator=(const LockedStripe&) = delete;
+  ~LockedStripe() {
+    if (count_ == 0 && !stripe_.lists.empty()) stripe_.lists = std::vector<Flight*>();
+    stripe_.state.store(2 * count_, std::memory_order_release);
+  }
+
+  // The link that points at the first flight for which `is_wanted`, or at none.
+  template <class IsWanted>
+  Flight*& find(std::uint64_t hash, IsWanted is_wanted) {
+    Flight** link = &list_of(hash);
+    while (*link != nullptr && !is_wanted(**link)) link = &(*link)->next;
+    return *link;
+  }
+
+  Flight*& find(const Probe& probe) {
+    return find(probe.hash, [&](const Flight& flight) {
+      return static_cast<std::uint32_t>(flight.hash ^ probe.hash) == 0 && probe.matches(*flight.key);
+    });
+  }
+
+  void add(Flight& flight) {
+    if (count_ >= kLongestList * lists().size()) [[unlikely]] {
+      spread();
+    }
+    flight.generation = stripe_.generation;
+    push(flight);
+    ++count_;
+  }
+
+  Flight& remove(Flight*& link) {
+    --count_;
+    return *std::exchange(link, link->next);
+  }
+
+  std::span<Flight*> lists() {
+    return stripe_.lists.empty() ? std::span(&stripe_.only_list, 1) : stripe_.lists;
+  }
+
+ private:
+  static constexpr std::uint32_t kLocked = 1;
+  static constexpr std::size_t kLongestList = 4;
+
+  Flight*& list_of(std::uint64_t hash) {
+    return lists()[(static_cast<std::uint32_t>(hash) / kStripes) & (lists().size() - 1)];
+  }
+  void push(Flight& flight) { flight.next = std::exchange(list_of(flight.hash), &flight); }
+
+  void spread() {
+    std::vector<Flight*> others(kLongestList * lists().size());
+    others.swap(stripe_.lists);
+    for (Flight*& list : others.empty() ? std::span(&stripe_.only_list, 1) : std::span(others)) {
+      while (list != nullptr) push(*std::exchange(list, list->next));
+    }
+  }
+
+  Stripe& stripe_;
+  std::uint32_t count_;
+};
+
+std::shared_ptr<Landing> Flights::list_or_join(Flight& flight, const Probe& probe) {
+  LockedStripe stripe(*this, probe.hash);
+  if (Flight* const ahead = stripe.find(probe)) {
+    if (!ahead->landing) ahead->landing = std::make_shared<Landing>(ahead->leader);
+    return ahead->landing;
+  }
+  stripe.add(flight);
+  flight.may_be_listed = true;
+  return nullptr;
+}
+
+void Flights::unlist(Flight& flight) noexcept {
+  if (!std::exchange(flight.may_be_listed, false)) return;
+  LockedStripe stripe(*this, flight.hash);
+  Flight*& link = stripe.find(flight.hash, [&](const Flight& listed) { return &listed == &flight; });
+  if (link != nullptr) stripe.remove(link);
+}
+
+void Flights::void_key(const Probe& probe) {
+  LockedStripe stripe(*this, probe.hash);
+  if (Flight*& link = stripe.find(probe)) stripe.remove(link).is_void.store(true);
+}
+
+void Flights::void_all() noexcept {
+  for (std::uint32_t index = 0; index < kStripes; ++index) {
+    if (!may_have(index)) continue;
+    LockedStripe stripe(*this, index);
+    for (Flight*& list : stripe.lists()) {
+      while (list != nullptr) stripe.remove(list).is_void.store(true);
+    }
+  }
+}
+
+}  // namespace mayfly::detail

@@ -1,0 +1,146 @@
+// How a leader ends its flight, and how a caller gets its answer.
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+#include <utility>
+
+#include "load/landing.h"
+#include "load/refresh_time.h"
+#include "mayfly/detail/load/ticket.h"
+#include "ops/write.h"
+#include "platform/platform.h"
+
+namespace mayfly::detail {
+
+namespace {
+
+// Two precise readings would cost a quick load more than everything else. So while a thread's loads are this
+// quick, it times most of them by the coarse clock, whose rare steps add up to the same total.
+constexpr Nanos kQuickLoad = 2'000;
+constexpr std::uint8_t kCoarseLoadsInARow = 63;
+
+// A weigher cannot be asked without a value, and its unit may not be bytes.
+std::size_t weight_without_value(const Engine& engine, std::size_t footprint) {
+  constexpr std::size_t kShareOfLimit = 1024;
+  return engine.settings.has_weigher ? std::min(footprint, engine.room.bytes.limit() / kShareOfLimit)
+                                     : footprint;
+}
+
+}  // namespace
+
+void Ticket::start_clock() {
+  is_timed_precisely_ = local_->quick_loads == 0;
+  started_ = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
+}
+
+Nanos Ticket::stop_clock() noexcept {
+  const Nanos time = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
+  const Nanos spent = std::max<Nanos>(0, time - started_);
+  if (spent >= kQuickLoad) {
+    local_->quick_loads = 0;
+  } else {
+    local_->quick_loads = local_->quick_loads == 0 ? kCoarseLoadsInARow : local_->quick_loads - 1;
+  }
+  local_->loads.add();
+  if (is_timed_) local_->load_nanos.add(static_cast<std::uint64_t>(spent));
+  return time;
+}
+
+std::optional<Duration> Ticket::left_of(std::optional<Duration> ttl) const {
+  if (!ttl || ttl->nanos() <= 0 || ttl == Duration::never()) return ttl;
+  return ttl->chrono() - std::chrono::nanoseconds(core_->time.precise() - started_);
+}
+
+PutOptions Ticket::options_for(std::optional<Duration> ttl, std::optional<std::size_t> bytes) const {
+  return {.ttl = left_of(ttl), .bytes = bytes, .ttl_is_cap = true};
+}
+
+void Ticket::found(Draft& draft) {
+  Pin stored;
+  const bool is_stored = store_loaded(Engine::of(*core_), draft, flight_, &stored) == Stored::yes;
+  const Answer served_meanwhile =
+      std::exchange(answer_, {.value = is_stored ? std::move(stored) : draft.into_pin()});
+  land(stop_clock());
+}
+
+void Ticket::not_found(std::optional<Duration> ttl) {
+  ttl = ttl ? left_of(ttl) : Engine::of(*core_).settings.loading.not_found_ttl;
+  // With no lifetime nothing is stored, but the old value still goes.
+  if (ttl || fallback_.value) remember(nullptr, ttl.value_or(Duration()));
+  answer_ = {};
+  land(stop_clock());
+}
+
+void Ticket::failed(const std::exception_ptr& error) noexcept {
+  const Engine& engine = Engine::of(*core_);
+  const std::optional<Duration>& error_ttl = engine.settings.loading.error_ttl;
+  stop_clock();
+  local_->load_failures.add();
+  answer_ = {.failure = make_failure(error)};
+
+  const Nanos time = engine.time.precise();
+  if (is_refresh_ || (error_ttl && fallback_.is_usable(time))) {
+    RefreshTime(engine.layout(), engine.ref(fallback_.value.number())).back_off(time, error_ttl);
+    is_refresh_ = false;
+  } else if (error_ttl) {
+    try {
+      remember(answer_.failure, *error_ttl);
+    } catch (...) {  // the loader's own exception matters more
+    }
+  }
+  land(time);
+  fallback_.rescue(answer_, time);
+}
+
+void Ticket::remember(const Failure& failure, Duration ttl) {
+  Engine& engine = Engine::of(*core_);
+  PutOptions options{.ttl = std::min(ttl, engine.settings.ttl.value_or(Duration::never())),
+                     .idle_ttl = Duration::never(),
+                     .bytes = 0};
+  Draft draft(engine, hash(), &options, false);
+  const std::size_t heap = engine.hooks->copy_key(key(), draft.node);
+  draft.is_built = true;
+  const NodeRef ref = engine.ref(draft.number);
+  if (failure) engine.layout().error(ref) = new Failure(failure);
+  options.bytes = weight_without_value(engine, engine.layout().footprint(ref.shape) + heap);
+  store_loaded(engine, draft, flight_, nullptr);
+}
+
+void Ticket::land(Nanos time) noexcept {
+  leads_ = false;
+  flights_->unlist(flight_);
+  if (!flight_.landing) [[likely]] {
+    return;
+  }
+  const Delivered delivered = flight_.landing->land(answer_, time);
+  if (local_ == nullptr) return;
+  local_->stale_hits.add(delivered.stale);
+  local_->listener_failures.add(delivered.thrown);
+}
+
+Answer Ticket::take_answer(Nanos give_up) {
+  if (joined_) {
+    if (joined_->wait(local_->self, give_up)) {
+      answer_ = joined_->answer_for(fallback_);
+    } else {
+      answer_ = {.failure = make_failure(std::make_exception_ptr(LoadTimeout()))};
+      fallback_.rescue(answer_, core_->time.precise());
+    }
+  }
+  if (answer_.failure) [[unlikely]] {
+    const Failure earlier = std::exchange(local_->last_failure, answer_.failure);
+    std::rethrow_exception(*answer_.failure);
+  }
+  if (answer_.is_stale) local_->stale_hits.add();
+  return std::move(answer_);
+}
+
+Nanos give_up_time(Duration timeout) {
+  return after(platform::uptime(), std::max<Nanos>(0, timeout.nanos()));
+}
+
+void throw_no_loader() {
+  throw std::logic_error("mayfly: get_or_load needs a loader; pass one, or set Options::loader");
+}
+
+}  // namespace mayfly::detail

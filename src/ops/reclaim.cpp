@@ -1,0 +1,138 @@
+#include "ops/reclaim.h"
+
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "ops/call.h"
+#include "ops/remove.h"
+
+namespace mayfly::detail {
+
+namespace {
+
+constexpr std::size_t kLargestBatch = 2048;
+constexpr std::uint32_t kSpareNodes = 64;
+
+// Enough to spread the cost of a scan, and a small share of the cache across all its threads.
+std::size_t batch_size(const Engine& engine) {
+  constexpr std::size_t kShareOfCache = 16;
+  const std::size_t smallest = engine.settings.type.is_measurable ? 32 : 4;  // an unknown value may be huge
+  return std::clamp(engine.room.entries.used() / (kShareOfCache * engine.roster.size()), smallest,
+                    kLargestBatch);
+}
+
+// False if there was no memory for the list.
+bool list_hazards(const Engine& engine, Local& local) noexcept {
+  engine.roster.heavy_fence(&local.self);
+  local.hazards.clear();
+  try {
+    engine.roster.for_each_hazard([&](const HazardSlot& /*slot*/, std::uint64_t name) {
+      if (engine.arena->names_own_node(name)) local.hazards.push_back(static_cast<NodeNumber>(name));
+    });
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  std::ranges::sort(local.hazards);
+  return true;
+}
+
+// Stashes the retired nodes that need no destructor, and returns those that do.
+NodeList sort_retired(const Engine& engine, Local& local) {
+  Arena& arena = *engine.arena;
+  NodeList doomed;
+  std::size_t held = 0;
+  for (const NodeNumber number : local.retired) {
+    const NodeRef ref(arena, number);
+    if (std::ranges::binary_search(local.hazards, number)) {
+      local.retired[held++] = number;
+    } else if (!Arena::drop_reference(*ref.node)) {
+      continue;
+    } else if (arena.runs_destructors(ref.shape)) {
+      doomed.push(arena, number);
+    } else {
+      arena.destroy(ref);
+      local.stash.add(arena, ref);
+    }
+  }
+  local.retired.resize(held);
+  return doomed;
+}
+
+}  // namespace
+
+void grow_removal_lists(const Engine& engine, Local& local) {
+  constexpr std::size_t kFirstSize = 8;
+  local.retired.reserve(kFirstSize + (2 * (local.retired.size() + local.unannounced.size())));
+  if (engine.announces) local.unannounced.reserve(kFirstSize + (2 * local.unannounced.size()));
+}
+
+void reclaim(Engine& engine, Local& local) noexcept {
+  Arena& arena = *engine.arena;
+  NodeList doomed;
+  {
+    const Pass pass(engine.gate, local);
+    if (local.retired.empty() || !list_hazards(engine, local)) return;
+    // A thread that only removes must not hoard what others could use.
+    local.stash.shrink_to(arena, kSpareNodes);
+    doomed = sort_retired(engine, local);
+    local.retired_bytes = 0;
+    local.reclaim_at = local.retired.size() + batch_size(engine);
+    if (local.retired.capacity() > 4 * kLargestBatch && local.retired.empty() && local.unannounced.empty()) {
+      local.retired = std::vector<NodeNumber>();
+      local.unannounced = std::vector<Removal>();
+    }
+  }
+  if (doomed.empty()) return;
+
+  NodeList destroyed;
+  while (!doomed.empty()) {
+    const NodeNumber number = doomed.pop(arena);
+    arena.destroy(NodeRef(arena, number));
+    destroyed.push(arena, number);
+  }
+  const Pass pass(engine.gate, local);
+  while (!destroyed.empty()) local.stash.add(arena, NodeRef(arena, destroyed.pop(arena)));
+}
+
+bool reclaim_everywhere(Engine& engine, Local& local) {
+  Arena& arena = *engine.arena;
+  const Settling settling(local);
+  std::vector<NodeNumber> retired;
+  bool table_has_more = false;
+  {
+    const Pause pause(engine.gate, engine.roster, local.self);
+    engine.for_each_local([&](const Local& other) {
+      retired.insert(retired.end(), other.retired.begin(), other.retired.end());
+    });
+    engine.for_each_local([&](Local& other) {
+      other.retired.clear();
+      other.retired_bytes = 0;
+      other.stash.shrink_to(arena, 0);
+      engine.table.overflow().set_stock(other.spare_buckets, 0);
+    });
+    local.stash.empty(arena);
+    if (engine.table.can_trim()) {
+      const Table::Span span = engine.table.trim();
+      engine.due.give_back(span.first, span.last);
+      engine.table.overflow().trim();
+      table_has_more = engine.table.can_trim();
+    }
+    engine.evictor.trim();
+  }
+
+  if (!retired.empty()) {
+    engine.roster.heavy_fence(&local.self);
+    bool is_sorted = false;
+    engine.roster.hand_over(arena, [&](std::uint64_t name) {
+      if (!arena.names_own_node(name)) return false;
+      if (!std::exchange(is_sorted, true)) std::ranges::sort(retired);
+      return std::ranges::binary_search(retired, static_cast<NodeNumber>(name));
+    });
+    Disposal disposal(arena);
+    for (const NodeNumber number : retired) disposal.drop(number);
+  }
+  return arena.trim() || table_has_more;
+}
+
+}  // namespace mayfly::detail

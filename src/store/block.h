@@ -1,0 +1,34 @@
+// Uninitialised memory for tables and nodes. A page costs nothing until it is written.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+
+#include "mayfly/detail/sync/hazard.h"
+#include "platform/platform.h"
+
+namespace mayfly::detail {
+
+inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+// A smaller block could waste too large a share of its cache's memory on one half-used huge page.
+inline bool suits_huge_pages(std::size_t size) { return size >= 2 * kHugePage; }
+
+inline std::align_val_t block_alignment(std::size_t size, std::size_t alignment) {
+  return std::align_val_t{std::max(alignment, suits_huge_pages(size) ? kHugePage : kCacheLine)};
+}
+
+inline std::byte* allocate_block(std::size_t size, std::size_t alignment = 1) {
+  auto* block = static_cast<std::byte*>(::operator new(size, block_alignment(size, alignment)));
+  if (suits_huge_pages(size)) platform::prefer_huge_pages(block, size);
+  return block;
+}
+
+inline void free_block(std::byte* block, std::size_t size, std::size_t alignment = 1) noexcept {
+  constexpr std::size_t kWorthACall = std::size_t{64} << 10;
+  if (size >= kWorthACall) platform::give_back_pages(block, size);  // the allocator might keep them
+  ::operator delete(block, block_alignment(size, alignment));
+}
+
+}  // namespace mayfly::detail

@@ -1,0 +1,178 @@
+// One chain of the index, locked. mayfly/detail/store/index.h says what readers rely on.
+//
+// An entry is in the cache exactly while its number is in a slot. Its tag is set before that and cleared
+// after.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "mayfly/detail/store/index.h"
+#include "store/overflow_pool.h"
+#include "sync/backoff.h"
+
+namespace mayfly::detail {
+
+struct Position {
+  explicit operator bool() const { return bucket != nullptr; }
+  [[nodiscard]] NodeNumber number() const { return bucket->number(slot); }
+  [[nodiscard]] std::atomic<Usage>& usage() const { return bucket->usage[slot]; }
+  [[nodiscard]] Tag tag() const {
+    return static_cast<Tag>(bucket->tags.load(std::memory_order_relaxed) >> (slot * kTagBits));
+  }
+
+  static constexpr unsigned kTagBits = 8;
+
+  Bucket* bucket = nullptr;
+  unsigned slot = 0;
+};
+
+class Chain {
+ public:
+  Chain() = default;
+  Chain(Chain&& other) noexcept
+      : index_(other.index_), home_(std::exchange(other.home_, nullptr)), id_(other.id_) {}
+  Chain& operator=(Chain&& other) noexcept {
+    unlock();
+    index_ = other.index_;
+    home_ = std::exchange(other.home_, nullptr);
+    id_ = other.id_;
+    return *this;
+  }
+  ~Chain() { unlock(); }
+
+  // Empty if another thread has it. The table may have shrunk past `id` by then, leaving the chain without
+  // entries.
+  static Chain try_lock(const Index& index, std::uint32_t id) {
+    Bucket& home = index.buckets[id];
+    if ((home.control.fetch_or(Bucket::kLocked) & Bucket::kLocked) != 0) return {};
+    return {index, home, id};
+  }
+
+  static Chain lock(const Index& index, std::uint32_t id) {
+    for (Backoff backoff;; backoff.wait()) {
+      if (Chain chain = try_lock(index, id)) return chain;
+    }
+  }
+
+  // The chain where a hash belongs. It stays so while it is locked.
+  static Chain lock_home(const Index& index, std::uint64_t hash) {
+    for (Backoff backoff;; backoff.wait()) {
+      const TableExtent extent = index.extent();
+      Chain chain = try_lock(index, extent.bucket_of(hash));
+      if (chain && (index.extent() == extent || index.extent().bucket_of(hash) == chain.id_)) [[likely]] {
+        return chain;
+      }
+    }
+  }
+
+  void unlock() {
+    if (home_ == nullptr) return;
+    // Pairs with try_lock.
+    home_->control.store(home_->control.load(std::memory_order_relaxed) & ~Bucket::kLocked,
+                         std::memory_order_release);
+    home_ = nullptr;
+  }
+
+  explicit operator bool() const { return home_ != nullptr; }
+  [[nodiscard]] std::uint32_t id() const { return id_; }
+
+  // The first entry with this tag for which `matches(number)`.
+  template <class Matches>
+  [[nodiscard]] Position find(Tag tag, Matches matches) const {
+    for (Bucket* bucket = home_; bucket != nullptr; bucket = index_->after(*bucket)) {
+      for (SlotSet slots = bucket->with_tag(tag); slots; slots.drop_first()) {
+        if (matches(bucket->number(slots.first()))) return {.bucket = bucket, .slot = slots.first()};
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] Position find(NodeNumber number) const {
+    for (Bucket* bucket = home_; bucket != nullptr; bucket = index_->after(*bucket)) {
+      for (unsigned slot = 0; slot < Bucket::kSlots; ++slot) {
+        if (bucket->number(slot) == number) return {.bucket = bucket, .slot = slot};
+      }
+    }
+    return {};
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (Bucket* bucket = home_; bucket != nullptr; bucket = index_->after(*bucket)) {
+      for (SlotSet slots = bucket->occupied(); slots; slots.drop_first()) {
+        visit(Position{.bucket = bucket, .slot = slots.first()});
+      }
+    }
+  }
+
+  // Like for_each, but `visit` may erase the entry that it is given, and returns whether it did.
+  template <class Visit>
+  void sift(Visit visit) const {
+    for (Bucket* bucket = home_; bucket != nullptr; bucket = index_->after(*bucket)) {
+      for (SlotSet slots = bucket->occupied(); slots; slots.drop_first()) {
+        const Position position{.bucket = bucket, .slot = slots.first()};
+        while (visit(position) && position.number() != kNoNode) {
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::uint32_t length() const {
+    std::uint32_t buckets = 0;
+    for (const Bucket* bucket = home_; bucket != nullptr; bucket = index_->after(*bucket)) ++buckets;
+    return buckets;
+  }
+
+  // `spares` must not be empty.
+  void insert(Tag tag, NodeNumber number, Usage usage, SpareBuckets& spares) const {
+    Bucket* last = home_;
+    while (Bucket* next = index_->after(*last)) last = next;
+    SlotSet gaps = last->with_tag(0);
+    if (!gaps) [[unlikely]] {
+      last->next.store(spares.pop(*index_), std::memory_order_release);
+      last = index_->after(*last);
+      gaps = last->with_tag(0);
+    }
+    const Position position{.bucket = last, .slot = gaps.first()};
+    position.usage().store(usage, std::memory_order_relaxed);
+    set_tag(position, tag);
+    replace(position, number);
+  }
+
+  static void replace(Position position, NodeNumber number) {
+    position.bucket->numbers[position.slot].store(number, std::memory_order_release);
+  }
+
+  void erase(Position position, SpareBuckets& spares) const {
+    if (home_->next.load(std::memory_order_relaxed) == 0) [[likely]] {
+      clear(position);
+    } else {
+      erase_and_compact(position, spares);
+    }
+  }
+
+ private:
+  Chain(const Index& index, Bucket& home, std::uint32_t id) : index_(&index), home_(&home), id_(id) {}
+
+  static void set_tag(Position position, Tag tag) {
+    const auto change = static_cast<std::uint64_t>(position.tag() ^ tag)
+                        << (position.slot * Position::kTagBits);
+    std::atomic<std::uint64_t>& tags = position.bucket->tags;
+    tags.store(tags.load(std::memory_order_relaxed) ^ change, std::memory_order_release);
+  }
+
+  static void clear(Position position) {
+    replace(position, kNoNode);
+    set_tag(position, 0);
+  }
+
+  void erase_and_compact(Position position, SpareBuckets& spares) const;
+
+  const Index* index_ = nullptr;
+  Bucket* home_ = nullptr;
+  std::uint32_t id_ = 0;
+};
+
+}  // namespace mayfly::detail

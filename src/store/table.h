@@ -1,0 +1,72 @@
+// Grows and shrinks the index one chain at a time (linear hashing), so that no call pays for a rehash.
+//
+// One thread resizes at a time. It copies the entries that move, publishes the new extent, and then erases
+// the originals, with both chains locked throughout.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "mayfly/detail/store/index.h"
+#include "store/chain.h"
+#include "store/overflow_pool.h"
+
+namespace mayfly::detail {
+
+class Table {
+ public:
+  static constexpr std::uint32_t kMaxChains = std::uint32_t{1} << 28;
+
+  // Both still locked.
+  struct Moved {
+    Chain from;
+    Chain to;
+  };
+
+  Table(Index& index, const NodeMap& nodes) : index_(index), nodes_(nodes), overflow_(index) {
+    index.buckets.reserve(1);
+  }
+
+  [[nodiscard]] std::uint32_t chains() const { return index_.extent().buckets(); }
+  [[nodiscard]] OverflowPool& overflow() { return overflow_; }
+
+  // Four and a half entries a chain leave few chains longer than one bucket.
+  [[nodiscard]] bool is_crowded(std::size_t entries) const {
+    return 2 * entries > std::size_t{9} * chains() && chains() < kMaxChains;
+  }
+  [[nodiscard]] bool is_sparse(std::size_t entries) const { return entries + kSmallTable < chains(); }
+
+  // Starts fetching the nodes in a chain's first bucket. Needs no lock.
+  void prefetch_nodes(std::uint32_t chain) const {
+    const Bucket& home = index_.buckets[chain];
+    for (const std::atomic<NodeNumber>& number : home.numbers) {
+      __builtin_prefetch(nodes_.node(number.load(std::memory_order_relaxed)));
+    }
+  }
+
+  // The chain that gave, or will give, its entries to `chain`.
+  static std::uint32_t parent_of(std::uint32_t chain) { return chain - std::bit_floor(chain); }
+
+  Moved split(SpareBuckets& spares);
+  Moved merge(SpareBuckets& spares);
+
+  struct Span {
+    std::uint32_t first = 0;
+    std::uint32_t last = 0;
+  };
+  [[nodiscard]] bool can_trim() const { return resident_ >= chains() + kSmallestTrim; }
+  // Gives back the memory of some chains that were merged away, and returns which. Needs a Pause: a writer
+  // with an old extent may hold one's lock.
+  Span trim();
+
+ private:
+  static constexpr std::uint32_t kSmallTable = 4;
+  static constexpr std::uint32_t kSmallestTrim = 512;
+
+  Index& index_;
+  const NodeMap& nodes_;
+  OverflowPool overflow_;
+  std::uint32_t resident_ = 1;  // chains whose memory is in use
+};
+
+}  // namespace mayfly::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mayfly/detail/settings.h"
+
+namespace mayfly::detail {
+
+// Each throws std::invalid_argument, naming the field.
+void validate(const Settings& settings);
+void validate(Limit limit, const char* field);
+[[noreturn]] void refuse_unknown_size();
+
+}  // namespace mayfly::detail
