@@ -214,6 +214,9 @@ class Cache {
     return value;
   }
 
+  // g++ 12 crashes if a member initialiser is the first to use the options' defaults.
+  static_assert(sizeof(Options{}) > 0);  // NOLINT(bugprone-sizeof-expression)
+
   const Types* types_;  // owned by the core
   detail::Core* core_;
 };
