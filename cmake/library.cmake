@@ -4,6 +4,10 @@ function(mayfly_library_defaults target)
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    # As one unit the files compile several times faster, and their calls to each other can be inlined.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   if(NOT MSVC AND NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
     # A parent project that names no build type would get an unoptimised cache.
     target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)

@@ -13,9 +13,7 @@ function(mayfly_contestant name)
   add_dependencies(compare run_${name})
 endfunction()
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/include/mayfly/cache.h)
 mayfly_contestant(mayfly mayfly::mayfly)
-endif()
 mayfly_contestant(textbook)
 
 find_library(LEVELDB_LIBRARY leveldb REQUIRED)
