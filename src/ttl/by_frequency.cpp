@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "learn/ghost_table.h"
+#include "mayfly/ttl/detail/maker.h"
+#include "ttl/history.h"
+#include "ttl/sampling.h"
+#include "ttl/settings.h"
+
+namespace mayfly::detail {
+namespace {
+
+// A count, and the period in which it was last brought up to date. It fits a ghost.
+class PeriodCount {
+ public:
+  static constexpr unsigned kCountBits = 26;
+  static constexpr std::uint32_t kMostCounted = (1U << kCountBits) - 1;
+
+  explicit PeriodCount(std::uint64_t word) : word_(word) {}
+  PeriodCount(std::uint64_t period, std::uint32_t count)
+      : word_(((period & kPeriodMask) << kCountBits) | std::min(count, kMostCounted)) {}
+
+  [[nodiscard]] std::uint64_t word() const { return word_; }
+
+  [[nodiscard]] std::uint32_t in(std::uint64_t period) const {
+    const std::uint64_t halvings = (period - (word_ >> kCountBits)) & kPeriodMask;
+    const auto count = static_cast<std::uint32_t>(word_ & kMostCounted);
+    if (halvings < kCountBits) return count >> halvings;
+    return halvings == kPeriodMask ? count : 0;  // another thread's clock can be just ahead
+  }
+
+ private:
+  static constexpr std::uint64_t kPeriodMask =
+      (std::uint64_t{1} << (learn::GhostTable<std::uint64_t>::kStateBits - kCountBits)) - 1;
+
+  std::uint64_t word_;
+};
+
+class FrequencyPolicy final : public LifetimePolicy {
+ public:
+  FrequencyPolicy(const ttl::ByFrequency& rule, const PolicyContext& context)
+      : period_(rule.period.nanos()),
+        sampler_(32, context.manual_clock != nullptr),
+        tiers_(rule, "ByFrequency"),
+        history_({.base_slots = 4096, .slots_per_entry = 1}, context.entries) {}
+
+  [[nodiscard]] std::size_t state_words() const override { return 2; }
+  [[nodiscard]] bool watches_reads() const override { return true; }
+
+  Nanos on_write(const PolicyEntry& entry, const PolicyEntry* previous, Nanos now) override {
+    const PeriodCount before =
+        previous != nullptr ? count_of(*previous) : PeriodCount(history_.take(entry.hash).value_or(0));
+    const std::uint64_t period = period_at(now);
+    const std::uint32_t count = before.in(period) + 1;
+    entry.state[kCount].store(PeriodCount(period, count).word(), std::memory_order_relaxed);
+    entry.state[kWrittenAt].store(static_cast<std::uint64_t>(now), std::memory_order_relaxed);
+    return deadline_at(entry, count);
+  }
+
+  Nanos on_read(const PolicyEntry& entry, Nanos now) override {
+    const std::uint64_t period = period_at(now);
+    const std::uint32_t step = sampler_.step(count_of(entry).in(period));
+    if (step == 0) [[likely]] {
+      return entry.deadline;
+    }
+    return count_read(entry, period, step);
+  }
+
+  void on_remove(const PolicyEntry& entry, RemovalCause cause, Nanos now) noexcept override {
+    const std::uint64_t period = period_at(now);
+    if (cause == RemovalCause::replaced || count_of(entry).in(period) == 0) return;
+    history_.remember(entry.hash, count_of(entry).word(),
+                      [period](std::uint64_t word) { return std::int64_t{PeriodCount(word).in(period)}; });
+  }
+
+  [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos /*now*/) const override {
+    return tiers_.rows(
+        [](double count) { return label("over ", static_cast<std::int64_t>(count), " accesses"); });
+  }
+
+ private:
+  static constexpr std::size_t kCount = 0;
+  static constexpr std::size_t kWrittenAt = 1;
+
+  static PeriodCount count_of(const PolicyEntry& entry) {
+    return PeriodCount(entry.state[kCount].load(std::memory_order_relaxed));
+  }
+
+  [[nodiscard]] std::uint64_t period_at(Nanos now) const { return static_cast<std::uint64_t>(now / period_); }
+
+  [[gnu::noinline]] Nanos count_read(const PolicyEntry& entry, std::uint64_t period,
+                                     std::uint32_t step) const {
+    std::uint64_t word = count_of(entry).word();
+    std::uint32_t count = 0;
+    do {
+      count = PeriodCount(word).in(period) + step;
+    } while (!entry.state[kCount].compare_exchange_weak(word, PeriodCount(period, count).word(),
+                                                        std::memory_order_relaxed));
+    if (tiers_.rank(count) == tiers_.rank(count - step)) return entry.deadline;
+    return std::max(entry.deadline, deadline_at(entry, count));
+  }
+
+  [[nodiscard]] Nanos deadline_at(const PolicyEntry& entry, std::uint32_t count) const {
+    const auto written_at = static_cast<Nanos>(entry.state[kWrittenAt].load(std::memory_order_relaxed));
+    return deadline_for(entry, written_at, tiers_.lifetime(tiers_.rank(count)));
+  }
+
+  Nanos period_;
+  ReadSampler sampler_;
+  TierTable tiers_;
+  History<learn::GhostTable<std::uint64_t>> history_;
+};
+
+}  // namespace
+
+PolicyPtr make_policy(const ttl::ByFrequency& rule, const PolicyContext& context) {
+  require_lifetime(rule.period, "ByFrequency.period");
+  require_setting(rule.tiers.empty() || rule.tiers.front().over < PeriodCount::kMostCounted,
+                  label("ByFrequency.tiers[0].over must be below ", PeriodCount::kMostCounted));
+  return std::make_unique<FrequencyPolicy>(rule, context);
+}
+
+}  // namespace mayfly::detail
