@@ -1,0 +1,2 @@
+add_executable(cleanup cleanup.cpp)
+target_link_libraries(cleanup PRIVATE bench_common mayfly::mayfly)
