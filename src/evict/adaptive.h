@@ -1,14 +1,22 @@
-// The default eviction policy: among the entries under a moving hand, the least used goes first.
+// The default eviction policy: it evicts the entries that it expects the fewest hits from, for the room they
+// take.
+//
+// Each writer has a hand that sweeps the index. It ranks a window of chains at a time (window.h), by what has
+// been learned of entries like them (learner.h), and keeps the lowest as candidates for its next few writes.
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "evict/learner.h"
 #include "evict/room.h"
+#include "evict/standing.h"
 #include "evict/victim.h"
-#include "mayfly/detail/evict/usage.h"
+#include "evict/window.h"
+#include "mayfly/removal_cause.h"
 #include "now.h"
 #include "store/arena.h"
 
@@ -18,68 +26,112 @@ class Adaptive {
  public:
   // One thread's share of the policy.
   struct Hand {
-    explicit Hand(std::uint64_t seed) : position(static_cast<std::uint32_t>(seed)) {}
+    explicit Hand(std::uint64_t seed) : position(static_cast<std::uint32_t>(seed)), dice(seed) {}
+
+    std::uint16_t roll() {
+      dice = (dice * kGoldenRatio) + 1;
+      return static_cast<std::uint16_t>(dice >> 48);
+    }
 
     std::uint32_t position;
-    std::size_t insertions = 0;
+    std::uint32_t waiting = 0;  // how many of `candidates`
+    std::uint64_t dice;
+    Nanos soonest_deadline = 0;  // among the entries that it has looked at since its last window
+    Notes notes;
+    std::array<Candidate, Window::kMostCandidates> candidates{};
   };
 
-  Adaptive(Core& core, const Arena& arena, const Room& room) : core_(core), arena_(arena), room_(room) {}
+  Adaptive(Core& core, const Arena& arena, const Room& room)
+      : core_(core), arena_(arena), room_(room), learner_(core) {}
 
-  // Before a write locks anything, inside its Pass. This is the place to allocate, since it may throw.
-  void prepare(Hand& /*hand*/, std::uint32_t /*hash*/) {}
-
-  // A key that was not in the cache has its room and is about to be linked. Its chain is locked.
-  Usage admit(Hand& hand, const NodeRef& /*added*/) noexcept {
-    const std::uint32_t tick = core_.tick.load(std::memory_order_relaxed);
-    if (++hand.insertions > room_.entries.used() / 16) {
-      hand.insertions = 0;
-      core_.tick.store((tick + 1) & kTickMask, std::memory_order_relaxed);
+  // Before a write locks anything, inside its Pass. May throw std::bad_alloc.
+  void prepare(Hand& hand, std::uint32_t hash) {
+    learner_.ghosts().prefetch(hash);
+    if (hand.notes.insertions >= hand.notes.due_at) [[unlikely]] {
+      learner_.hand_in(hand.notes, room_.entries.used());
     }
-    return static_cast<Usage>(tick);
   }
 
-  // A hit or overwrite, in another tick than the entry's last. A hit holds no lock and no Pass.
-  void touch(Hand& /*hand*/, std::atomic<Usage>& usage, std::uint32_t /*hash*/) noexcept {
-    const unsigned count = std::min(3U, (unsigned{usage.load(std::memory_order_relaxed)} >> kTickBits) + 1);
-    usage.store(static_cast<Usage>(count << kTickBits | core_.tick.load(std::memory_order_relaxed)),
+  // A key that was not in the cache has its room and is about to be linked. Its chain is locked.
+  Usage admit(Hand& hand, const NodeRef& added) noexcept {
+    ++hand.notes.insertions;
+    const std::uint32_t now = learner_.now();
+    const std::optional<unsigned> cell = learner_.ghosts().take(added.node->hash, now);
+    return make_usage(size_of(added), cell ? level_on_return(hand, *cell) : 0, now);
+  }
+
+  // A hit or overwrite. A hit holds no lock and no Pass, so the slot may have changed hands: then another
+  // entry gets this one's standing, which costs a miss at worst.
+  void touch(Hand& hand, std::atomic<Usage>& usage) noexcept {
+    const Usage before = usage.load(std::memory_order_relaxed);
+    const std::uint32_t now = learner_.now();
+    if (age_of(before, now) == 0) return;
+    usage.store(make_usage(size_class_of(before), level_on_return(hand, cell_at(before, now)), now),
                 std::memory_order_relaxed);
   }
 
+  // An overwrite. Its chain is locked.
+  void replace(Hand& hand, std::atomic<Usage>& usage, const NodeRef& added) noexcept {
+    touch(hand, usage);
+    const Usage touched = usage.load(std::memory_order_relaxed);
+    usage.store(make_usage(size_of(added), level_of(touched), tick_of(touched)), std::memory_order_relaxed);
+  }
+
   // False if it found nothing that it could lock; the caller then lets go of everything and tries again.
-  bool choose(Hand& hand, Holding holding, Now& /*now*/, Victim& victim) noexcept {
-    const std::uint32_t chains = core_.index.extent().buckets();
-    const std::uint32_t tick = core_.tick.load(std::memory_order_relaxed);
-    std::uint32_t best_chain = 0;
-    NodeNumber best = kNoNode;
-    std::uint32_t best_age = 0;
-    for (std::uint32_t seen = 0; seen < chains && (seen < 6 || best == kNoNode); ++seen) {
-      const std::uint32_t id = hand.position++ % chains;
-      for (const Bucket* bucket = &core_.index.buckets[id]; bucket; bucket = core_.index.after(*bucket)) {
-        for (SlotSet slots = bucket->occupied(); slots; slots.drop_first()) {
-          const Usage usage = bucket->usage[slots.first()].load(std::memory_order_relaxed);
-          const std::uint32_t age = (((tick - tick_of(usage)) & kTickMask) + 1)
-                                    << (6 - (2 * (usage >> kTickBits)));
-          if (age <= best_age || bucket->number(slots.first()) == holding.kept) continue;
-          best_age = age;
-          best_chain = id;
-          best = bucket->number(slots.first());
-        }
+  bool choose(Hand& hand, Holding holding, Now& now, Victim& victim) noexcept {
+    if (hand.waiting == 0) [[unlikely]] {
+      find_candidates(hand, holding, now);
+    }
+    while (hand.waiting != 0) {
+      if (claim(hand.candidates[--hand.waiting], holding, victim)) [[likely]] {
+        return true;
       }
     }
-    return victim.claim(core_.index, holding, best_chain, best);
+    return false;
   }
 
   // An entry is leaving, other than by an overwrite. Its chain is locked.
-  void depart(Hand& /*hand*/, const NodeRef& /*leaving*/, Usage /*usage*/, RemovalCause /*cause*/) noexcept {}
+  void depart(Hand& hand, const NodeRef& leaving, Usage usage, RemovalCause cause) noexcept {
+    if (cause == RemovalCause::erased) return;
+    if (cause == RemovalCause::evicted) {
+      ++hand.notes.evictions;
+      hand.soonest_deadline = std::min(hand.soonest_deadline, deadline_of(*leaving.node));
+    }
+    learner_.ghosts().remember(leaving.node->hash, usage, learner_.now());
+  }
 
-  // Under a Pause, after the cache has shrunk or its limits have changed: give back what is no longer needed.
-  void trim() noexcept {}
+  // Under a Pause, after the cache has shrunk or its limits have changed: gives back what is no longer
+  // needed.
+  void trim() noexcept { learner_.trim(room_.entries.used()); }
 
  private:
+  [[nodiscard]] unsigned size_of(const NodeRef& ref) const { return size_class(arena_.layout().weight(ref)); }
+
+  static Nanos deadline_of(const Node& node) {
+    const Nanos word = node.deadline.load(std::memory_order_relaxed);
+    return word < 0 ? ~word : word;
+  }
+
+  unsigned level_on_return(Hand& hand, unsigned cell) noexcept {
+    learner_.note_return(hand.notes, cell);
+    return promoted_level(cell, static_cast<std::uint8_t>(hand.roll()));
+  }
+
+  // Spares a candidate that has been used since it was ranked.
+  bool claim(const Candidate& candidate, Holding holding, Victim& victim) const noexcept {
+    if (!victim.claim(core_.index, holding, candidate.chain, candidate.number, candidate.slot)) return false;
+    if (victim.position().usage().load(std::memory_order_relaxed) == candidate.usage) return true;
+    victim.release();
+    return false;
+  }
+
+  void find_candidates(Hand& hand, Holding holding, Now& now) noexcept;
+  void prefer_expiring(Hand& hand, Holding holding, Nanos now, Nanos soon) const noexcept;
+
   Core& core_;
-  [[maybe_unused]] const Arena& arena_;
+  const Arena& arena_;
   const Room& room_;
+  Learner learner_;
 };
 
 }  // namespace mayfly::detail

@@ -15,10 +15,7 @@ class Evictor {
   using Hand = Adaptive::Hand;
 
   Evictor(Eviction eviction, Core& core, const Arena& arena, const Room& room)
-      : is_lru_(eviction == Eviction::lru),
-        core_(core),
-        adaptive_(core, arena, room),
-        lru_(core.index, arena) {
+      : is_lru_(eviction == Eviction::lru), adaptive_(core, arena, room), lru_(core.index, arena) {
     if (is_lru_) core.tick.store(kReportEveryHit, std::memory_order_relaxed);
   }
 
@@ -32,11 +29,11 @@ class Evictor {
     return 0;
   }
 
-  void touch(Hand& hand, std::atomic<Usage>& usage, NodeNumber number, std::uint32_t hash) {
+  void touch(Hand& hand, std::atomic<Usage>& usage, NodeNumber number, std::uint32_t /*hash*/) {
     if (is_lru_) {
       lru_.touch(number);
     } else {
-      adaptive_.touch(hand, usage, hash);
+      adaptive_.touch(hand, usage);
     }
   }
 
@@ -44,8 +41,8 @@ class Evictor {
     if (is_lru_) {
       lru_.remove(old.number);
       lru_.add(added.number);
-    } else if (tick_of(usage.load(std::memory_order_relaxed)) != core_.tick.load(std::memory_order_relaxed)) {
-      adaptive_.touch(hand, usage, added.node->hash);
+    } else {
+      adaptive_.replace(hand, usage, added);
     }
   }
 
@@ -67,7 +64,6 @@ class Evictor {
 
  private:
   const bool is_lru_;
-  const Core& core_;
   Adaptive adaptive_;
   Lru lru_;
 };

@@ -17,7 +17,8 @@ class Victim {
  public:
   // Locks chain `id` and finds `number` there. False, with nothing locked, if it is busy or the entry has
   // gone.
-  bool claim(const Index& index, Holding holding, std::uint32_t id, NodeNumber number) {
+  bool claim(const Index& index, Holding holding, std::uint32_t id, NodeNumber number,
+             unsigned likely_slot = 0) {
     if (number == holding.kept || number == kNoNode) return false;
     if (holding.chain != nullptr && holding.chain->id() == id) {
       chain_ = holding.chain;
@@ -26,6 +27,8 @@ class Victim {
       if (!lock_) return false;
       chain_ = &lock_;
     }
+    position_ = {.bucket = &index.buckets[id], .slot = likely_slot};
+    if (position_.number() == number) return true;
     position_ = chain_->find(number);
     if (!position_) release();
     return static_cast<bool>(position_);

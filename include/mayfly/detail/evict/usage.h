@@ -1,4 +1,5 @@
 // The part of an entry's 16-bit Usage that a hit reads: the logical tick of its last access.
+// src/evict/standing.h has the rest.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 
 namespace mayfly::detail {
 
-inline constexpr unsigned kTickBits = 10;
+inline constexpr unsigned kTickBits = 8;
 inline constexpr std::uint32_t kTickMask = (std::uint32_t{1} << kTickBits) - 1;
 // A cache's tick under exact LRU: it matches no entry, so every hit is reported.
 inline constexpr std::uint32_t kReportEveryHit = kTickMask + 1;

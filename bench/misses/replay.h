@@ -1,0 +1,32 @@
+// Each replay starts empty, stores a key when it misses, and returns the share of all requests that missed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "mayfly/options.h"
+
+namespace bench {
+
+// The reads of a trace file.
+struct Trace {
+  explicit Trace(const std::filesystem::path& file);
+
+  std::vector<std::uint32_t> keys;  // numbered by first appearance
+  std::vector<std::size_t> sizes;   // by key, as first seen; at least 1
+};
+
+double replay(const Trace& trace, std::size_t max_entries, mayfly::Eviction eviction, std::uint64_t seed);
+double replay_by_bytes(const Trace& trace, std::size_t max_bytes, mayfly::Eviction eviction,
+                       std::uint64_t seed);
+
+// The threads take turns at one stream, so the order of requests stays nearly the same.
+double replay_on_two_threads(const Trace& trace, std::size_t max_entries, mayfly::Eviction eviction,
+                             std::uint64_t seed);
+
+// Greedy-Dual-Size-Frequency (Cherkasova, 1998), with every miss costing the same.
+double replay_gdsf(const Trace& trace, std::size_t max_bytes);
+
+}  // namespace bench

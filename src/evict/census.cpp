@@ -1,0 +1,49 @@
+#include "evict/census.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace mayfly::detail {
+
+template <class Visit>
+void Census::visit(std::uint32_t& hand, std::uint32_t chains, Visit visit_bucket) const {
+  constexpr unsigned kLongestChain = 8;  // only a constant hash makes longer ones
+  const std::uint32_t end = index_.extent().buckets();
+  for (std::uint32_t visited = 0; visited < chains; ++visited) {
+    if (hand >= end) hand = 0;
+    Bucket* bucket = &index_.buckets[hand++];
+    for (unsigned length = 0; bucket != nullptr && length < kLongestChain; ++length) {
+      visit_bucket(*bucket);
+      bucket = index_.after(*bucket);
+    }
+  }
+}
+
+void Census::count(std::uint32_t now, PerCell<float>& population) {
+  constexpr std::uint32_t kSample = 64;
+  const std::uint32_t chains = index_.extent().buckets();
+  const std::uint32_t sample = std::min(chains, kSample);
+  const float weight = static_cast<float>(chains) / static_cast<float>(sample);
+  visit(next_counted_, sample, [&](const Bucket& bucket) {
+    for (SlotSet slots = bucket.occupied(); slots; slots.drop_first()) {
+      population[cell_at(bucket.usage[slots.first()].load(std::memory_order_relaxed), now)] += weight;
+    }
+  });
+}
+
+void Census::hold_back_overdue(std::uint32_t now, float ticks) {
+  constexpr float kTicksPerRound = (kTickMask + 1 - kHorizon) / 2.0F;
+  const auto chains = static_cast<float>(index_.extent().buckets());
+  visit(next_held_back_, static_cast<std::uint32_t>(chains * ticks / kTicksPerRound) + 1,
+        [now](Bucket& bucket) {
+#pragma GCC unroll 8
+          for (unsigned slot = 0; slot < Bucket::kSlots; ++slot) {
+            Usage usage = bucket.usage[slot].load(std::memory_order_relaxed);
+            if (age_of(usage, now) <= kHorizon || bucket.number(slot) == kNoNode) continue;
+            const Usage held_back = make_usage(size_class_of(usage), level_of(usage), now - kHorizon);
+            bucket.usage[slot].compare_exchange_strong(usage, held_back, std::memory_order_relaxed);
+          }
+        });
+}
+
+}  // namespace mayfly::detail

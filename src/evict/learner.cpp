@@ -1,0 +1,121 @@
+#include "evict/learner.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace mayfly::detail {
+namespace {
+
+constexpr std::size_t kMostInsertionsPerVisit = 512;
+
+// A lesson takes microseconds. A new cache has many, to learn fast, and they thin out as it ages.
+constexpr std::uint64_t kLessonsPerAge = 64;
+constexpr std::uint64_t kFewestInsertionsPerLesson = 8;
+constexpr std::uint64_t kMostInsertionsPerLesson = 4096;
+
+}  // namespace
+
+Learner::Learner(Core& core)
+    : core_(core), last_turnover_(core.time.precise()), this_turnover_(last_turnover()), census_(core.index) {
+  publish(Ranker::first_ranks());
+}
+
+void Learner::copy_ranks(PerCell<Rank>& ranks) const {
+#pragma GCC unroll 24
+  for (std::size_t index = 0; index < ranks_.size(); ++index) {
+    const std::uint64_t word = ranks_[index].load(std::memory_order_relaxed);
+    std::memcpy(&ranks[index * sizeof(word)], &word, sizeof(word));
+  }
+}
+
+void Learner::publish(const PerCell<Rank>& ranks) {
+  const auto words = std::bit_cast<RankWords>(ranks);
+  for (std::size_t index = 0; index < words.size(); ++index)
+    ranks_[index].store(words[index], std::memory_order_relaxed);
+}
+
+void Learner::hand_in_returns(Notes& notes) noexcept {
+  if (!mutex_.try_lock()) return;
+  const Lock lock(mutex_, std::adopt_lock);
+  take_returns(notes);
+}
+
+void Learner::take_returns(Notes& notes) {
+  if (notes.returned == 0) return;
+  for (unsigned cell = 0; cell < kCells; ++cell) returns_[cell] += notes.returns[cell];
+  notes.returns = {};
+  notes.returned = 0;
+}
+
+void Learner::hand_in(Notes& notes, std::size_t entries) {
+  if (!mutex_.try_lock()) {
+    notes.due_at = notes.insertions + (notes.insertions / 4) + 1;
+    return;
+  }
+  const Lock lock(mutex_, std::adopt_lock);
+  usual_entries_ = std::max(usual_entries_, entries);
+  const std::size_t tick_length =
+      std::max<std::size_t>(1, (usual_entries_ + (kTicksPerTurnover / 2)) / kTicksPerTurnover);
+  const std::size_t insertions = std::min<std::size_t>(notes.insertions, tick_length);
+  const float ticks = static_cast<float>(insertions) / static_cast<float>(tick_length);
+  const bool evicts_enough = 2 * notes.evictions > notes.insertions;
+  const bool starts_evicting = notes.evictions != 0 && !is_evicting();
+  notes.insertions = notes.evictions = 0;
+  notes.due_at = static_cast<std::uint32_t>(std::min(tick_length, kMostInsertionsPerVisit));
+
+  ticks_since_lesson_ += ticks;
+  pass_time(insertions, tick_length);
+  if (!evicts_enough) census_.hold_back_overdue(now(), ticks);
+  if (starts_evicting) is_evicting_.store(true, std::memory_order_relaxed);
+  if (is_evicting()) ghosts_.fit(std::max(usual_entries_, entries));
+  if (starts_evicting || is_lesson_due()) {
+    take_returns(notes);
+    give_lesson();
+  }
+}
+
+void Learner::pass_time(std::size_t insertions, std::size_t tick_length) {
+  constexpr std::size_t kTicksToForgetSize = 64;
+  insertions_ += insertions;
+  into_tick_ += insertions;
+  if (into_tick_ < tick_length) return;
+  into_tick_ %= tick_length;
+  usual_entries_ -= usual_entries_ / kTicksToForgetSize;
+  const std::uint32_t tick = now() + 1;
+  now_.store(tick, std::memory_order_relaxed);
+  core_.tick.store(tick & kTickMask, std::memory_order_relaxed);
+  if (tick % kTicksPerTurnover == 0) {
+    last_turnover_.store(std::exchange(this_turnover_, core_.time.precise()), std::memory_order_relaxed);
+  }
+}
+
+bool Learner::is_lesson_due() const {
+  return insertions_ - last_lesson_ >=
+         std::clamp(insertions_ / kLessonsPerAge, kFewestInsertionsPerLesson, kMostInsertionsPerLesson);
+}
+
+void Learner::give_lesson() {
+  if (ranker_ == nullptr) ranker_ = std::make_unique<Ranker>();
+  PerCell<float> population{};
+  census_.count(now(), population);
+  ghosts_.count(now(), population);
+  ranker_->observe(std::exchange(ticks_since_lesson_, 0.0F), returns_, population);
+  returns_ = {};
+  last_lesson_ = insertions_;
+
+  if (!is_evicting() || std::exchange(ranked_at_, now()) == now()) return;
+  publish(ranker_->ranks());
+  choice_matters_.store(ranker_->choice_matters(), std::memory_order_relaxed);
+}
+
+void Learner::trim(std::size_t entries) noexcept {
+  const Lock lock(mutex_);
+  usual_entries_ = entries;
+  if (ghosts_.bytes() > entries * Ghosts::kBytesPerEntry)
+    ghosts_.fit(entries);  // shrinks, so allocates nothing
+  if (entries == 0) is_evicting_.store(false, std::memory_order_relaxed);
+}
+
+}  // namespace mayfly::detail

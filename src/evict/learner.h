@@ -1,0 +1,93 @@
+// The shared half of adaptive eviction: its clock, its ghosts, and the ranks that it has learned.
+//
+// Each thread keeps Notes, and hands them in every few hundred operations, if nobody else is doing so. Now
+// and then the one who does also gives a lesson: a census of a few chains and ghosts says how many keys were
+// waiting in each cell, the notes say how many came back, and the ranks follow. Nobody waits for the lock,
+// but trim().
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "evict/census.h"
+#include "evict/ghosts.h"
+#include "evict/ranker.h"
+#include "evict/standing.h"
+#include "mayfly/detail/core.h"
+#include "sync/mutex.h"
+
+namespace mayfly::detail {
+
+struct Notes {
+  std::uint32_t insertions = 0;
+  std::uint32_t due_at = 1;  // that many insertions
+  std::uint32_t evictions = 0;
+  std::uint32_t returned = 0;  // the sum of `returns`
+  PerCell<std::uint16_t> returns{};
+};
+
+class Learner {
+ public:
+  explicit Learner(Core& core);
+
+  // The tick, without the wrap. Read after an entry's Usage, it is not behind it.
+  [[nodiscard]] std::uint32_t now() const { return now_.load(std::memory_order_relaxed); }
+  [[nodiscard]] Ghosts& ghosts() { return ghosts_; }
+
+  // A copy made during a lesson mixes old and new ranks, which is harmless.
+  void copy_ranks(PerCell<Rank>& ranks) const;
+  [[nodiscard]] bool choice_matters() const { return choice_matters_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_evicting() const { return is_evicting_.load(std::memory_order_relaxed); }
+  // When, on the cache's clock, the turnover before the current one began.
+  [[nodiscard]] Nanos last_turnover() const { return last_turnover_.load(std::memory_order_relaxed); }
+
+  void note_return(Notes& notes, unsigned cell) noexcept {
+    ++notes.returns[cell];
+    if (++notes.returned % kReturnsPerVisit == 0) [[unlikely]] {
+      hand_in_returns(notes);
+    }
+  }
+
+  // Does a bounded amount of work. May throw std::bad_alloc.
+  void hand_in(Notes& notes, std::size_t entries);
+
+  // Gives back the ghosts that a cache of this size has no claim to.
+  void trim(std::size_t entries) noexcept;
+
+ private:
+  static constexpr std::uint32_t kReturnsPerVisit = 1024;
+  using RankWords = std::array<std::uint64_t, kCells / sizeof(std::uint64_t)>;
+
+  void hand_in_returns(Notes& notes) noexcept;
+  void take_returns(Notes& notes) MAYFLY_REQUIRES(mutex_);
+  void pass_time(std::size_t insertions, std::size_t tick_length) MAYFLY_REQUIRES(mutex_);
+  [[nodiscard]] bool is_lesson_due() const MAYFLY_REQUIRES(mutex_);
+  void give_lesson() MAYFLY_REQUIRES(mutex_);
+  void publish(const PerCell<Rank>& ranks);
+
+  // Read by all, and seldom written.
+  Core& core_;
+  std::atomic<std::uint32_t> now_{0};
+  std::atomic<bool> choice_matters_{true};
+  std::atomic<bool> is_evicting_{false};
+  std::atomic<Nanos> last_turnover_;
+  Ghosts ghosts_;
+  std::array<std::atomic<std::uint64_t>, RankWords().size()> ranks_;
+
+  alignas(kCacheLine) BriefMutex mutex_;
+  std::size_t usual_entries_ MAYFLY_GUARDED_BY(mutex_) = 0;  // follows a rise at once, and a fall slowly
+  std::size_t into_tick_ MAYFLY_GUARDED_BY(mutex_) = 0;      // insertions, like the next two
+  std::uint64_t insertions_ MAYFLY_GUARDED_BY(mutex_) = 0;
+  std::uint64_t last_lesson_ MAYFLY_GUARDED_BY(mutex_) = 0;
+  float ticks_since_lesson_ MAYFLY_GUARDED_BY(mutex_) = 0;
+  std::uint32_t ranked_at_ MAYFLY_GUARDED_BY(mutex_) = 0;  // a tick
+  Nanos this_turnover_ MAYFLY_GUARDED_BY(mutex_);
+  Census census_ MAYFLY_GUARDED_BY(mutex_);
+  std::unique_ptr<Ranker> ranker_ MAYFLY_GUARDED_BY(mutex_);  // from the first lesson on
+  PerCell<std::uint32_t> returns_ MAYFLY_GUARDED_BY(mutex_) = {};
+};
+
+}  // namespace mayfly::detail

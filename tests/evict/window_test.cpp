@@ -1,0 +1,136 @@
+#include "evict/window.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "evict/census.h"
+
+namespace mayfly::detail {
+namespace {
+
+// An index filled by hand. Nodes are numbered from one, in the order added.
+class BareIndex {
+ public:
+  explicit BareIndex(std::uint32_t chains) {
+    index.buckets.reserve(chains);
+    index.current_extent = TableExtent().resized(chains);
+  }
+
+  void add(std::uint32_t chain, Usage usage) {
+    Bucket* bucket = &index.buckets[chain];
+    while (!bucket->with_tag(0)) {
+      if (bucket->next == 0) {
+        index.overflow.reserve(++overflows_ + 1);
+        bucket->next = overflows_;
+      }
+      bucket = index.after(*bucket);
+    }
+    const unsigned slot = bucket->with_tag(0).first();
+    bucket->tags |= std::uint64_t{1} << (8 * slot);
+    bucket->usage[slot] = usage;
+    usages.push_back(&bucket->usage[slot]);
+    bucket->numbers[slot] = static_cast<NodeNumber>(usages.size());
+  }
+
+  Index index;
+  std::vector<std::atomic<Usage>*> usages;
+
+ private:
+  std::uint32_t overflows_ = 0;
+};
+
+std::vector<NodeNumber> numbers_within(const Window& window, const Cut& cut, std::uint16_t chance) {
+  std::array<Candidate, Window::kMostCandidates> candidates{};
+  std::vector<NodeNumber> numbers(window.collect(cut, chance, candidates));
+  for (std::size_t pick = 0; pick < numbers.size(); ++pick) numbers[pick] = candidates[pick].number;
+  return numbers;
+}
+
+TEST(Window, BothSearchesFindExactlyTheLowestRanks) {
+  std::mt19937 random(1);
+  const auto below = [&](unsigned limit) { return static_cast<unsigned>(random() % limit); };
+  for (int round = 0; round < 300; ++round) {
+    Scale scale{.cell_ranks = {}, .now = below(1000), .per_byte = round % 2 == 0};
+    const unsigned spread = 1 + below(kHighestCellRank + 1);
+    for (Rank& rank : scale.cell_ranks) rank = static_cast<Rank>(kHighestCellRank - below(spread));
+    const std::uint32_t chains = 1 + below(Window::kChains);
+    BareIndex table(chains);
+    for (unsigned entry = 1 + below(6 * chains); entry > 0; --entry) {
+      table.add(below(chains), make_usage(below(kSizeClasses), below(kLevels), below(256)));
+    }
+    const auto rank_of = [&](NodeNumber number) { return scale.rank_of(*table.usages[number - 1]); };
+    std::vector<Rank> lowest;
+    for (NodeNumber number = 1; number <= table.usages.size(); ++number) lowest.push_back(rank_of(number));
+    std::ranges::sort(lowest);
+
+    std::uint32_t hand = below(1000);
+    Window window(table.index, hand);
+    const unsigned share = 1 + below(20);
+    const auto chance = static_cast<std::uint16_t>(random());
+    const Cut cut = window.cut(scale, share);
+    const std::vector<NodeNumber> numbers = numbers_within(window, cut, chance);
+    ASSERT_EQ(window.cut_portably(scale, share), cut);
+    ASSERT_EQ(numbers_within(window, cut, chance), numbers);
+
+    std::vector<Rank> found(numbers.size());
+    std::ranges::transform(numbers, found.begin(), rank_of);
+    std::ranges::sort(found);
+    ASSERT_GE(cut.wanted, 1U);
+    lowest.resize(cut.wanted);
+    ASSERT_EQ(found, lowest);
+  }
+}
+
+TEST(Window, FindsNothingAmongEmptyChains) {
+  const BareIndex table(5);
+  std::uint32_t hand = 0;
+  Window window(table.index, hand);
+  EXPECT_TRUE(numbers_within(window, window.cut({}, 16), 0).empty());
+  EXPECT_TRUE(numbers_within(window, window.cut_portably({}, 16), 0).empty());
+}
+
+TEST(Window, GivesEveryTiedEntryItsTurn) {
+  BareIndex table(8);
+  for (std::uint32_t entry = 0; entry < 80; ++entry) table.add(entry % 8, 0);
+  std::uint32_t hand = 0;
+  Window window(table.index, hand);
+  const Cut cut = window.cut({}, 16);
+  std::set<NodeNumber> chosen;
+  for (unsigned chance = 0; chance < 0x10000; chance += 0x1000) {
+    for (const NodeNumber number : numbers_within(window, cut, static_cast<std::uint16_t>(chance))) {
+      EXPECT_TRUE(chosen.insert(number).second);
+    }
+  }
+  EXPECT_EQ(chosen.size(), 80U);
+}
+
+TEST(Census, EstimatesTheWholeIndexFromASample) {
+  BareIndex table(1024);
+  for (std::uint32_t entry = 0; entry < 10'240; ++entry)
+    table.add(entry % 1024, make_usage(0, entry / 8192, 250));
+  PerCell<float> population{};
+  Census(table.index).count(260, population);
+  EXPECT_FLOAT_EQ(population[cell_of(0, 10)], 8192);
+  EXPECT_FLOAT_EQ(population[cell_of(1, 10)], 2048);
+}
+
+TEST(Census, AnIdleEntryNeverLooksYoungAgain) {
+  BareIndex table(100);
+  for (std::uint32_t entry = 0; entry < 1000; ++entry) table.add(entry % 100, make_usage(3, 5, 0));
+  Census census(table.index);
+  for (std::uint32_t now = 1; now < 600; ++now) {
+    census.hold_back_overdue(now, 1);
+    for (const std::atomic<Usage>* usage : table.usages)
+      ASSERT_EQ(cell_at(*usage, now), cell_of(5, now)) << now;
+  }
+  EXPECT_EQ(size_class_of(*table.usages.back()), 3U);
+}
+
+}  // namespace
+}  // namespace mayfly::detail
