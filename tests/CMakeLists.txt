@@ -13,6 +13,8 @@ else()
   find_package(GTest REQUIRED)
 endif()
 
+add_compile_definitions(_LIBCPP_ENABLE_EXPERIMENTAL)  # std::jthread, in libc++ before 20
+
 # Tests take far longer to optimise than to run.
 add_compile_options($<$<AND:$<CONFIG:Release>,$<NOT:$<CXX_COMPILER_ID:MSVC>>>:-O1>)
 
