@@ -14,28 +14,28 @@ namespace mayfly::detail {
 namespace {
 
 using Bytes = __m256i;  // one for each slot of four buckets
-using Table = std::array<std::uint8_t, 16>;
+using ByteTable = std::array<std::uint8_t, 16>;
 
 constexpr unsigned kBucketsPerStep = sizeof(Bytes) / Bucket::kSlots;
 
 template <class Element>
-constexpr Table make_table(Element element) {
-  Table table{};
+constexpr ByteTable make_table(Element element) {
+  ByteTable table{};
   for (unsigned index = 0; index < table.size(); ++index)
     table[index] = static_cast<std::uint8_t>(element(index));
   return table;
 }
 
 // An age's bin is the highest that these three give, for the age in steps of 1, 4 and 16 ticks.
-constexpr Table kBinByOnes = make_table([](unsigned step) { return kBinOfAge[step]; });
-constexpr Table kBinByFours = make_table([](unsigned step) { return kBinOfAge[4 * step]; });
-constexpr Table kBinBySixteens = make_table([](unsigned step) { return kBinOfAge[16 * step]; });
+constexpr ByteTable kBinByOnes = make_table([](unsigned step) { return kBinOfAge[step]; });
+constexpr ByteTable kBinByFours = make_table([](unsigned step) { return kBinOfAge[4 * step]; });
+constexpr ByteTable kBinBySixteens = make_table([](unsigned step) { return kBinOfAge[16 * step]; });
 static_assert(std::ranges::all_of(kBinStarts, [](unsigned start) {
   return start < 16 || start % (start < 64 ? 4 : 16) == 0;
 }));
 
-constexpr Table kCostOfSize = make_table([](unsigned size) { return size * kRanksPerSizeClass; });
-constexpr Table kNoCost{};
+constexpr ByteTable kCostOfSize = make_table([](unsigned size) { return size * kRanksPerSizeClass; });
+constexpr ByteTable kNoCost{};
 
 // C++ has no atomic load this wide. The instruction reads each aligned field whole, which is all that a
 // relaxed load of each would promise.
@@ -84,7 +84,7 @@ MAYFLY_AVX2_INLINE Bytes cell_ranks(const Scale& scale, Bytes levels, Bytes bins
   }
 }
 
-MAYFLY_AVX2_INLINE Bytes ranks_of(const Scale& scale, const Table& costs, const Bucket* const* four) {
+MAYFLY_AVX2_INLINE Bytes ranks_of(const Scale& scale, const ByteTable& costs, const Bucket* const* four) {
   const Bytes even = load_pair(&four[0]->usage, &four[2]->usage);
   const Bytes odd = load_pair(&four[1]->usage, &four[3]->usage);
   const Bytes tick_mask = _mm256_set1_epi16(kTickMask);
@@ -124,7 +124,7 @@ MAYFLY_AVX2_INLINE unsigned count_at_most(const Bytes* ranks, unsigned steps, un
 MAYFLY_AVX2 Cut Window::cut_with_avx2(const Scale& scale, unsigned share) {
   auto* const ranks = reinterpret_cast<Bytes*>(ranks_.data());
   const unsigned steps = size_ / kBucketsPerStep;
-  const Table& costs = scale.per_byte ? kCostOfSize : kNoCost;
+  const ByteTable& costs = scale.per_byte ? kCostOfSize : kNoCost;
   for (unsigned step = 0; step < steps; ++step)
     ranks[step] = ranks_of(scale, costs, &buckets_[step * kBucketsPerStep]);
 
