@@ -1,0 +1,15 @@
+find_package(OpenSSL 1.1.1 REQUIRED)
+find_path(HIREDIS_INCLUDE_DIR hiredis/hiredis.h REQUIRED)
+find_library(HIREDIS_LIBRARY hiredis REQUIRED)
+find_path(URIPARSER_INCLUDE_DIR uriparser/Uri.h REQUIRED)
+find_library(URIPARSER_LIBRARY uriparser REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(mayfly_redis ${sources})
+add_library(mayfly::redis ALIAS mayfly_redis)
+mayfly_library_defaults(mayfly_redis)
+# The standard headers cost more to parse than these files do.
+set_target_properties(mayfly_redis PROPERTIES EXPORT_NAME redis UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(mayfly_redis PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+target_include_directories(mayfly_redis SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR} ${URIPARSER_INCLUDE_DIR})
+target_link_libraries(mayfly_redis PUBLIC mayfly::mayfly PRIVATE ${HIREDIS_LIBRARY} ${URIPARSER_LIBRARY} OpenSSL::SSL)

@@ -1,0 +1,126 @@
+#include "net/socket.h"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <memory>
+#include <stdexcept>
+#include <system_error>
+
+namespace mayfly::redis::detail {
+namespace {
+
+[[noreturn]] void throw_os_error(const char* action, int error = errno) {
+  throw std::system_error(error, std::generic_category(), action);
+}
+
+std::size_t transferred(ssize_t result, const char* action) {
+  if (result >= 0) return static_cast<std::size_t>(result);
+  if (errno != EAGAIN && errno != EINTR) throw_os_error(action);
+  return 0;
+}
+
+using Addresses = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
+
+Addresses resolve(const Endpoint& endpoint) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* first = nullptr;
+  const int error = getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &first);
+  if (error != 0) throw std::runtime_error(std::string("cannot resolve the host: ") + gai_strerror(error));
+  return {first, &freeaddrinfo};
+}
+
+// Returns an errno value, or 0 if the connection is made or under way.
+int begin_connecting(const Descriptor& socket, const addrinfo& address) {
+  const int on = 1;
+  // Closing discards what is unsent. Otherwise the kernel could deliver an abandoned write minutes later.
+  const linger discard{.l_onoff = 1, .l_linger = 0};
+  const bool begun =
+      socket.get() >= 0 && setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+      setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &discard, sizeof discard) == 0 &&
+      (connect(socket.get(), address.ai_addr, address.ai_addrlen) == 0 || errno == EINPROGRESS);
+  return begun ? 0 : errno;
+}
+
+int pending_error(const Descriptor& socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Bell::Bell() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw_os_error("mayfly: cannot make a pipe");
+  out_ = Descriptor(ends[0]);
+  in_ = Descriptor(ends[1]);
+}
+
+void Bell::ring() const {
+  [[maybe_unused]] const ssize_t written = write(in_.get(), "!", 1);  // a full pipe is ringing already
+}
+
+void Bell::hush() const {
+  std::array<char, 512> rings;
+  [[maybe_unused]] const ssize_t taken = read(out_.get(), rings.data(), rings.size());
+}
+
+bool wait_for_any(std::span<pollfd> events, Instant deadline) {
+  for (Span left = deadline - Clock::now(); left > Span::zero(); left = deadline - Clock::now()) {
+    const std::int64_t millis = std::chrono::ceil<std::chrono::milliseconds>(left).count();
+    const int ready =
+        poll(events.data(), events.size(), static_cast<int>(std::min<std::int64_t>(millis, INT_MAX)));
+    if (ready > 0) return true;
+    if (ready < 0 && errno != EINTR) throw_os_error("cannot wait");
+  }
+  return false;
+}
+
+Socket::Socket(const Endpoint& endpoint, Instant deadline, const Bell& cancel) : cancel_(cancel) {
+  const Addresses addresses = resolve(endpoint);
+  int error = 0;
+  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
+    // An address that swallows packets must leave time for the next one.
+    const Instant give_up = address->ai_next != nullptr ? deadline - (deadline - Clock::now()) / 2 : deadline;
+    socket_ = Descriptor(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    error = begin_connecting(socket_, *address);
+    if (error == 0) error = wait(POLLOUT, give_up) ? pending_error(socket_) : ETIMEDOUT;
+    if (error == 0) return;
+  }
+  throw_os_error("cannot connect", error);
+}
+
+std::size_t Socket::send(std::string_view bytes) const {
+  return transferred(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), "cannot send");
+}
+
+std::size_t Socket::receive(std::span<char> buffer) const {
+  const ssize_t result = recv(socket_.get(), buffer.data(), buffer.size(), 0);
+  if (result == 0) throw std::runtime_error("the server closed the connection");
+  return transferred(result, "cannot receive");
+}
+
+bool Socket::wait(short events, Instant deadline) const {
+  std::array watched{event(events), cancel_.event()};
+  const bool woken = wait_for_any(watched, deadline);
+  if (watched[1].revents != 0) throw std::runtime_error("the cache is closing");
+  return woken;
+}
+
+void Socket::interrupt() const { shutdown(socket_.get(), SHUT_RD); }
+
+}  // namespace mayfly::redis::detail

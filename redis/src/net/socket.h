@@ -1,0 +1,71 @@
+// Non-blocking TCP. Failures are thrown as std::runtime_error, and no call can raise SIGPIPE.
+#pragma once
+
+#include <poll.h>
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "clock.h"
+#include "net/url.h"
+
+namespace mayfly::redis::detail {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// Wakes a thread that is in `wait_for_any`.
+class Bell {
+ public:
+  Bell();
+
+  void ring() const;
+  void hush() const;
+  [[nodiscard]] pollfd event() const { return {.fd = out_.get(), .events = POLLIN, .revents = 0}; }
+
+ private:
+  Descriptor out_;
+  Descriptor in_;
+};
+
+// False if the deadline came first.
+bool wait_for_any(std::span<pollfd> events, Instant deadline);
+
+class Socket {
+ public:
+  // Tries each of the host's addresses. This and `wait` give up when `cancel` rings.
+  Socket(const Endpoint& endpoint, Instant deadline, const Bell& cancel);
+
+  // Each returns the number of bytes, which is 0 if the call would block.
+  [[nodiscard]] std::size_t send(std::string_view bytes) const;
+  [[nodiscard]] std::size_t receive(std::span<char> buffer) const;
+
+  [[nodiscard]] pollfd event(short events) const {
+    return {.fd = socket_.get(), .events = events, .revents = 0};
+  }
+  // False if the deadline came first.
+  [[nodiscard]] bool wait(short events, Instant deadline) const;
+  // Wakes whoever waits to read.
+  void interrupt() const;
+
+ private:
+  const Bell& cancel_;
+  Descriptor socket_;
+};
+
+}  // namespace mayfly::redis::detail

@@ -1,0 +1,161 @@
+#include "route/link.h"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+#include <vector>
+
+#include "chance.h"
+#include "thread.h"
+
+namespace mayfly::redis::detail {
+namespace {
+
+constexpr Span kShortestBackOff = std::chrono::milliseconds(5);
+constexpr Span kLongestBackOff = std::chrono::seconds(1);
+// While callers keep a connection busy, the watcher looks in this often instead of waking for each of their
+// replies.
+constexpr Span kNap = std::chrono::milliseconds(1);
+
+// A removal listener runs on a watcher and may call the cache. It must not wait for that watcher.
+thread_local bool is_watcher = false;
+
+}  // namespace
+
+Link::Link(const Config& config, Endpoint endpoint, NearTier& near, Ledger& ledger, Events events)
+    : config_(config),
+      endpoint_(std::move(endpoint)),
+      near_(near),
+      ledger_(ledger),
+      events_(std::move(events)),
+      watcher_(start_thread([this] { run(); })) {}
+
+void Link::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    if (connection_) connection_->close("the cache is closing");
+  }
+  changed_.notify_all();
+  bells_->stop.ring();
+  if (watcher_.joinable()) watcher_.join();
+}
+
+std::shared_ptr<Connection> Link::connection(Instant deadline) {
+  std::unique_lock lock(mutex_);
+  const auto usable = [&] { return state_ == State::up && !connection_->failure(); };
+  if (usable()) return connection_;
+  if (is_watcher) return nullptr;
+  changed_.wait_until(lock, deadline, [&] { return stopping_ || state_ == State::down || usable(); });
+  return usable() ? connection_ : nullptr;
+}
+
+void Link::start_over(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  if (connection_ && Clock::now() - entered_ > config_.heartbeat_timeout) connection_->close(reason);
+}
+
+void Link::report(std::string_view error) const {
+  ledger_.report(endpoint_.text().append(": ").append(error));
+}
+
+void Link::enter(State state, std::shared_ptr<Connection> connection) {
+  const std::scoped_lock lock(mutex_);
+  state_ = state;
+  connection_ = std::move(connection);
+  entered_ = Clock::now();
+  if (stopping_ && connection_) connection_->close("the cache is closing");
+  changed_.notify_all();
+}
+
+// False if it is time to stop.
+bool Link::pause(Span span) {
+  std::unique_lock lock(mutex_);
+  return !changed_.wait_for(lock, span, [&] { return stopping_; });
+}
+
+void Link::run() {
+  is_watcher = true;
+  std::optional<ClientName> abandoned;
+  for (Span back_off{}; pause(jittered(back_off, 0.5));) {
+    back_off = std::clamp(2 * back_off, kShortestBackOff, kLongestBackOff);
+    try {
+      const Channels channels = open_channels(config_, endpoint_, bells_, abandoned);
+      const Instant opened = Clock::now();
+      serve(channels);
+      abandoned = channels.commands->left_commands_behind() ? channels.name : std::nullopt;
+      if (Clock::now() - opened > kLongestBackOff) back_off = {};
+    } catch (const std::exception& error) {
+      report(error.what());
+      enter(State::down);
+    }
+  }
+}
+
+void Link::serve(const Channels& channels) {
+  near_.vouch(this, Clock::now() + config_.heartbeat_timeout);
+  Loss loss;
+  try {
+    enter(State::up, channels.commands);
+    events_.connected(channels.is_cluster);
+    loss = watch(channels);
+  } catch (const std::exception& error) {  // out of memory, so an invalidation may have been missed
+    loss.reason = error.what();
+  }
+  near_.vouch(this, Instant());
+  channels.commands->close(loss.reason);
+  enter(loss.silent ? State::down : State::connecting);
+  // A link stops when the cache closes or when it owns no slot. Either way there is nothing to drop.
+  if (pause(Span::zero())) {
+    report(loss.reason);
+    events_.lost(*this);
+    ledger_.count(&SharedStats::connections_lost);
+  }
+  near_.dismiss(this);
+}
+
+Link::Loss Link::watch(const Channels& channels) {
+  std::vector<Connection*> connections{channels.commands.get()};
+  if (channels.notices) connections.push_back(channels.notices.get());
+  std::vector<pollfd> events;
+  Instant last_beat = Clock::now();
+  bool beating = false;
+
+  while (true) {
+    if (!beating && Clock::now() >= last_beat + config_.heartbeat_interval()) {
+      last_beat = Clock::now();
+      beating = true;
+      for (Connection* connection : connections) connection->send_heartbeat();
+    }
+
+    const Instant now = Clock::now();
+    bool answered = true;
+    events = {bells_->news.event()};
+    for (Connection* connection : connections) {
+      const Connection::News news = connection->take_news();
+      if (news.failure) return {.reason = *news.failure};
+      for (const Reply& notice : news.notices) apply(notice.view());
+      answered = answered && !news.heartbeat_pending;
+      if (news.event) events.push_back(*news.event);
+    }
+    // Every invalidation from before the heartbeat came ahead of its answer, and has now been applied.
+    if (beating && answered) {
+      near_.vouch(this, last_beat + config_.heartbeat_timeout);
+      beating = false;
+    }
+
+    Instant wake = last_beat + (beating ? config_.patience() : config_.heartbeat_interval());
+    if (beating && now >= wake) return {.reason = "the server stopped answering", .silent = true};
+    if (events.size() <= connections.size()) wake = std::min(wake, Clock::now() + kNap);
+    if (wait_for_any(events, wake) && events[0].revents != 0) bells_->news.hush();
+  }
+}
+
+void Link::apply(ReplyView notice) {
+  if (notice.is_push() && notice[0].text() != "invalidate") return;
+  const ReplyView keys = notice[notice.size() - 1];
+  if (keys.is_nil()) return near_.drop_all();  // a flush
+  for (std::size_t index = 0; index < keys.size(); ++index) near_.invalidate(keys[index].text());
+}
+
+}  // namespace mayfly::redis::detail

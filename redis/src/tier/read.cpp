@@ -1,0 +1,142 @@
+#include "tier/read.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tier/stored_form.h"
+
+namespace mayfly::redis::detail {
+namespace {
+
+constexpr Millis kNoExpiry = -1;
+
+// How long a near copy may live, from the moment of asking. A sliding entry's copy ends when the entry is due
+// for renewal, so the read that must renew it comes to the server and a near hit has nothing to check.
+Span near_lifetime(const Config& config, const Renewal& renewal, Millis left) {
+  constexpr Millis kRounding = 1;  // the server counts whole milliseconds
+  if (left == kNoExpiry) return config.near_ttl;
+  left = std::clamp<Millis>(left, 0, std::chrono::floor<std::chrono::milliseconds>(kCentury).count());
+  Millis life = left - kRounding;
+  if (renewal.budget > 0)
+    life = std::min(life, std::max<Millis>(0, left - renewal.threshold + 2 * kRounding));
+  return std::min<Span>(std::chrono::milliseconds(life), config.near_ttl);
+}
+
+// Returns true if the entry is due for renewal.
+bool interpret(const Config& config, ReplyView held, ReplyView pttl, Reading& reading) {
+  using Kind = Reading::Kind;
+  const Millis left = pttl.integer().value_or(kNoExpiry - 1);
+  if (held.is_nil() || left == 0) {
+    reading.kind = Kind::absent;
+  } else if (held.is_error() && held.text().find("WRONGTYPE") != std::string_view::npos) {
+    reading.kind = Kind::undecodable;
+  } else if (held.is_string()) {
+    const Stored stored = parse_stored(held.text());
+    reading.bytes = held.text();
+    reading.payload = stored.payload;
+    reading.keep_for = near_lifetime(config, stored.renewal, left);
+    reading.kind = Kind::undecodable;
+    if (stored.kind == Stored::Kind::value) reading.kind = Kind::value;
+    if (stored.kind == Stored::Kind::not_found) reading.kind = Kind::not_found;
+    if (stored.kind == Stored::Kind::lease && left != kNoExpiry) reading.kind = Kind::lease;
+    return stored.renewal.budget > 0 && left > 0 && left < stored.renewal.threshold;
+  }
+  return false;
+}
+
+// GET and PTTL need no MULTI, which a server that is out of memory refuses: the GET arms tracking, so a write
+// between the two invalidates the copy. Returns the keys that are due for renewal.
+std::vector<std::size_t> read_tracked(Session& session, std::span<const std::string> keys, Instant deadline,
+                                      std::span<Reading> readings) {
+  std::vector<Call> calls;
+  calls.reserve(2 * keys.size());
+  for (const std::string& key : keys) {
+    calls.emplace_back(key, command({"GET", key}), true);
+    calls.emplace_back(key, command({"PTTL", key}), true);
+  }
+  session.run(calls, deadline);
+
+  std::vector<std::size_t> due;
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    Call& get = calls[2 * index];
+    const Call& pttl = calls[(2 * index) + 1];
+    Reading& reading = readings[index];
+    if (interpret(session.config, get.result(), pttl.result(), reading)) due.push_back(index);
+    if (get.detour || pttl.detour) reading.keep_for = {};  // see Topology's invariant
+    reading.owner = std::move(get.reply);
+  }
+  return due;
+}
+
+// Leaves a reading as it is if the script gives no answer.
+void read_renewing(Session& session, std::span<const std::string> keys, std::span<const std::size_t> indices,
+                   Instant deadline, std::span<Reading> readings) {
+  std::vector<Call> calls;
+  calls.reserve(indices.size());
+  for (const std::size_t index : indices)
+    calls.emplace_back(keys[index], renewing_read_command(keys[index]), true);
+  session.run(calls, deadline);
+
+  for (std::size_t position = 0; position < calls.size(); ++position) {
+    const ReplyView result = calls[position].result();
+    Reading reading;
+    interpret(session.config, result.size() > 0 ? result[0] : result, result[1], reading);
+    if (reading.kind == Reading::Kind::unreachable) continue;
+    if (result[2].integer() == 1) session.ledger.count(&SharedStats::renewals);
+    if (session.config.tracking) reading.keep_for = {};  // the renewal's own invalidation is on its way
+    reading.owner = std::move(calls[position].reply);
+    readings[indices[position]] = std::move(reading);
+  }
+}
+
+Presence count_read(Ledger& ledger, Reading::Kind kind) {
+  using Kind = Reading::Kind;
+  ledger.count(kind == Kind::value ? &SharedStats::hits : &SharedStats::misses);
+  if (kind == Kind::undecodable) ledger.count(&SharedStats::undecodable);
+  if (kind == Kind::unreachable) ledger.count(&SharedStats::read_failures);
+  if (kind == Kind::value) return Presence::found;
+  if (kind == Kind::not_found) return Presence::known_absent;
+  return kind == Kind::unreachable ? Presence::unreachable : Presence::absent;
+}
+
+}  // namespace
+
+std::vector<Reading> read_entries(Session& session, std::span<const std::string> full_keys) {
+  const Instant deadline = session.deadline();
+  std::vector<Reading> readings(full_keys.size());
+  std::vector<std::size_t> scripted;
+  if (session.config.tracking) {
+    scripted = read_tracked(session, full_keys, deadline, readings);
+  } else {
+    for (std::size_t index = 0; index < full_keys.size(); ++index) scripted.push_back(index);
+  }
+  if (!scripted.empty()) read_renewing(session, full_keys, scripted, deadline, readings);
+  return readings;
+}
+
+void decode_reading(Reading& reading, std::size_t index, const Decoder& decode) {
+  if (reading.kind != Reading::Kind::value) return;
+  try {
+    if (decode(index, reading.payload)) return;
+  } catch (...) {  // bad bytes can make a codec throw anything, even bad_alloc for a huge length
+  }
+  reading.kind = Reading::Kind::undecodable;
+}
+
+std::vector<Fetched> fetch_values(Session& session, std::span<const std::string> keys,
+                                  const Decoder& decode) {
+  std::vector<std::string> full_keys;
+  full_keys.reserve(keys.size());
+  for (const std::string& key : keys) full_keys.push_back(session.full_key(key));
+  std::vector<Reading> readings = read_entries(session, full_keys);
+  for (std::size_t index = 0; index < keys.size(); ++index) decode_reading(readings[index], index, decode);
+
+  std::vector<Fetched> fetched;
+  fetched.reserve(keys.size());
+  for (const Reading& reading : readings) {
+    fetched.push_back({.presence = count_read(session.ledger, reading.kind), .keep_for = reading.keep_for});
+  }
+  return fetched;
+}
+
+}  // namespace mayfly::redis::detail

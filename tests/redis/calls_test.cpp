@@ -1,0 +1,191 @@
+#include <memory>
+#include <stdexcept>
+
+#include "fixture.h"
+
+namespace rig {
+// Can be neither copied nor measured.
+struct Boxed {
+  std::unique_ptr<int> number;
+};
+}  // namespace rig
+
+template <>
+struct mayfly::redis::Codec<rig::Boxed> {
+  static std::string encode(const rig::Boxed& boxed) { return std::to_string(*boxed.number); }
+  static rig::Boxed decode(std::string_view bytes) {
+    return {std::make_unique<int>(std::stoi(std::string(bytes)))};
+  }
+};
+
+namespace rig {
+namespace {
+
+using Calls = WithServer;
+
+TEST_F(Calls, ShareWritesAndErases) {
+  Shared writer(options);
+  const Shared reader(options);
+  EXPECT_EQ(read(reader, "k"), kMiss);
+  ASSERT_EQ(writer.put("k", "v1"), Status::done);
+  EXPECT_EQ(read(reader, "k"), "v1");
+  EXPECT_EQ(raw("k"), "mf1vv1");
+  ASSERT_EQ(writer.put("k", "v2"), Status::done);
+  EXPECT_TRUE(holds_near(reader, "k", "v2"));
+  ASSERT_EQ(writer.erase("k"), Status::done);
+  EXPECT_TRUE(comes_to_miss(reader, "k"));
+  EXPECT_EQ(writer.erase("k"), Status::done);
+}
+
+TEST_F(Calls, NearHitsLeaveTheServerAloneAndAreCountedApart) {
+  set_raw("k", stored_value("v"));
+  const Shared cache(options);
+  for (int count = 0; count < 100; ++count) EXPECT_EQ(read(cache, "k"), "v");
+  EXPECT_EQ(read(cache, "absent"), kMiss);
+  EXPECT_EQ(server.info("cmdstat_get:calls="), 2);
+  const auto [local, shared] = cache.stats();
+  EXPECT_EQ(local.hits, 99U);
+  EXPECT_EQ(local.misses, 2U);
+  EXPECT_EQ(shared.hits, 1U);
+  EXPECT_EQ(shared.misses, 1U);
+}
+
+TEST_F(Calls, CallersReadTheirOwnWritesWhileOthersRefill) {
+  for (const auto coherence : {mayfly::redis::Coherence::tracking, mayfly::redis::Coherence::ttl_only}) {
+    options.coherence = coherence;
+    Shared cache(options);
+    in_parallel(4, [&](int thread) {
+      const std::string key = std::to_string(thread);
+      for (int version = 0; version < 200; ++version) {
+        ASSERT_EQ(cache.put(key, std::to_string(version)), Status::done);
+        ASSERT_EQ(read(cache, key), std::to_string(version));
+        read(cache, std::to_string((thread + 1) % 4));
+      }
+    });
+  }
+}
+
+TEST_F(Calls, KeysAndValuesAreBinarySafe) {
+  Shared writer(options);
+  const Shared reader(options);
+  for (const std::string& bytes : Keys{"", std::string("a\0b", 3), "a\r\n*1\r\n", "%s {x} \xff", "mf1l"}) {
+    ASSERT_EQ(writer.put(bytes, bytes), Status::done);
+    EXPECT_TRUE(holds_near(reader, bytes, bytes));
+    ASSERT_EQ(writer.erase(bytes), Status::done);
+    EXPECT_TRUE(comes_to_miss(reader, bytes));
+  }
+}
+
+TEST_F(Calls, NamesAndDatabasesKeepKeysApart) {
+  Shared plain(options);
+  ASSERT_EQ(plain.put("a:k", "plain"), Status::done);
+  options.url += "/2";
+  Shared elsewhere(options);
+  options.url = server.url();
+  options.name = "t:a";
+  Shared nested(options);
+  EXPECT_EQ(read(elsewhere, "a:k"), kMiss);
+  EXPECT_EQ(read(nested, "k"), kMiss);
+  ASSERT_EQ(elsewhere.put("a:k", "other"), Status::done);
+  EXPECT_EQ(raw("a:k"), stored_value("plain"));
+}
+
+TEST_F(Calls, LargeValuesShareAConnection) {
+  options.local = {.max_bytes = 1000};
+  Shared cache(options);
+  in_parallel(3, [&](int thread) {
+    const std::string value(std::size_t{6} << 20, static_cast<char>('a' + thread));
+    ASSERT_EQ(cache.put(std::to_string(thread), value), Status::done);
+    EXPECT_TRUE(read(cache, std::to_string(thread)) == value);
+  });
+  EXPECT_EQ(cache.local().size(), 0U);
+}
+
+TEST_F(Calls, UndecodableValuesAreCountedMissesThatALoadReplaces) {
+  const Keys spoilt{"", "junk", "mf2vfrom a newer version", "mf1s12", "mf1l a lease that never ends"};
+  Keys keys{"list"};
+  server.run({"RPUSH", stored_key("list"), "x"});
+  for (const std::string& bytes : spoilt) set_raw(keys.emplace_back("k" + bytes), bytes);
+  Shared cache(options);
+  for (const std::string& key : keys) EXPECT_EQ(read(cache, key), kMiss);
+  EXPECT_EQ(cache.stats().shared.undecodable, keys.size());
+  for (const std::string& key : keys) {
+    EXPECT_EQ(load(cache, key, "good"), "good");
+    EXPECT_EQ(raw(key), stored_value("good"));
+  }
+}
+
+TEST_F(Calls, TakeNumbersAndAUsersCodec) {
+  using Boxes = mayfly::redis::TieredCache<int, Boxed>;
+  Boxes cache({.url = server.url(),
+               .name = "t",
+               .local = {.max_bytes = 100'000, .ttl_policy = mayfly::ttl::ByFrequency{}},
+               .timeout = 30s});
+  ASSERT_EQ(cache.put(-1, {std::make_unique<int>(5)}), Status::done);
+  EXPECT_EQ(raw("-1"), stored_value("5"));
+  EXPECT_EQ(*cache.get(-1)->number, 5);
+  EXPECT_EQ(*cache.get_or_load(2, [](int key) { return Boxed{std::make_unique<int>(key)}; })->number, 2);
+
+  set_raw("-1", stored_value("makes the codec throw"));
+  EXPECT_TRUE(eventually([&] { return !cache.get(-1); }));
+  EXPECT_EQ(cache.stats().shared.undecodable, 1U);
+}
+
+TEST_F(Calls, BulkCallsArePipelined) {
+  Keys keys;
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (int index = 0; index < 3000; ++index) {
+    keys.push_back(std::to_string(index));
+    entries.emplace_back(keys.back(), "v" + keys.back());
+  }
+  Shared cache(options);
+  EXPECT_THAT(cache.put_many(entries, {.ttl = 2h}),
+              AllOf(testing::SizeIs(3000), testing::Each(Status::done)));
+  EXPECT_GT(millis_left("7"), 3'600'000);
+  const std::vector<Shared::Handle> handles = cache.get_many(keys);
+  for (std::size_t index = 0; index < keys.size(); ++index)
+    ASSERT_EQ(text_of(handles[index]), entries[index].second);
+  EXPECT_THAT(cache.erase_many(keys), testing::Each(Status::done));
+  EXPECT_LT(server.info("total_reads_processed:"), 300);
+  for (const Shared::Handle& handle : cache.get_many({"1", "1", "2999"})) EXPECT_FALSE(handle);
+  EXPECT_TRUE(cache.get_many(Keys()).empty());
+  EXPECT_TRUE(cache.erase_many(Keys()).empty());
+}
+
+TEST_F(Calls, AListenerMayCallTheCache) {
+  std::atomic<Shared*> self = nullptr;
+  options.local.on_removal = [&](const std::string& key, const std::string& value, mayfly::RemovalCause) {
+    if (key == "k") {
+      EXPECT_EQ(self.load()->put("last", value), Status::done);
+    }
+  };
+  set_raw("k", stored_value("v"));
+  Shared cache(options);
+  self = &cache;
+  ASSERT_TRUE(holds_near(cache, "k", "v"));
+  server.run({"DEL", stored_key("k")});
+  EXPECT_TRUE(holds_near(cache, "last", "v"));
+}
+
+TEST_F(Calls, TtlOnlyWorksWithoutTracking) {
+  server.run({"ACL", "SETUSER", "default", "-client", "-subscribe"});
+  const Shared tracked(options);
+  EXPECT_FALSE(tracked.health().connected);
+  EXPECT_THAT(tracked.health().last_error, HasSubstr("refused"));
+
+  const auto clock = std::make_shared<mayfly::ManualClock>();
+  options.coherence = mayfly::redis::Coherence::ttl_only;
+  options.local.clock = clock;
+  options.near_ttl = 10s;
+  Shared cache(options);
+  EXPECT_EQ(load(cache, "k", "v1"), "v1");
+  EXPECT_EQ(read(cache, "k"), "v1");
+  set_raw("k", stored_value("v2"));
+  clock->advance(9s);
+  EXPECT_EQ(read(cache, "k"), "v1");
+  clock->advance(1s);
+  EXPECT_EQ(read(cache, "k"), "v2");
+}
+
+}  // namespace
+}  // namespace rig

@@ -1,0 +1,195 @@
+#include <latch>
+#include <optional>
+#include <stdexcept>
+
+#include "fixture.h"
+#include "peer.h"
+
+namespace rig {
+namespace {
+
+using Loads = WithServer;
+
+std::future<std::string> load_in_background(Shared& cache, const std::string& key, const char* value) {
+  return std::async(std::launch::async, [&cache, key, value] { return load(cache, key, value); });
+}
+
+bool comes_to_wait(const Shared& cache) {
+  return eventually([&] { return cache.stats().shared.lease_waits > 0; });
+}
+
+TEST_F(Loads, SixteenClientsOnTwentyColdKeysMakeTwentyLoads) {
+  std::atomic<int> loads = 0;
+  std::latch all_connected(16);
+  in_parallel(16, [&](int) {
+    Shared cache(options);
+    EXPECT_TRUE(cache.health().connected);
+    all_connected.arrive_and_wait();
+    for (int index = 0; index < 20; ++index) {
+      const std::string key = std::to_string(index);
+      const auto slow_origin = [&] {
+        ++loads;
+        std::this_thread::sleep_for(5ms);
+        return "v" + key;
+      };
+      EXPECT_EQ(load(cache, key, slow_origin), "v" + key);
+    }
+  });
+  EXPECT_EQ(loads, 20);
+}
+
+TEST_F(Loads, APlainGetDoesNotWaitForALoadOrRememberItsMiss) {
+  options.coherence = mayfly::redis::Coherence::ttl_only;
+  Shared cache(options);
+  PausedLoad slow(cache, "k", "v");
+  EXPECT_EQ(read(cache, "k"), kMiss);
+  EXPECT_EQ(slow.finish(), "v");
+  EXPECT_EQ(read(cache, "k"), "v");
+}
+
+TEST_F(Loads, ARemoteWriteOrEraseWins) {
+  Shared loading(options);
+  Shared other(options);
+  PausedLoad overwritten(loading, "a", "old");
+  PausedLoad erased(loading, "b", "old");
+  ASSERT_EQ(other.put("a", "new"), Status::done);
+  ASSERT_EQ(other.erase("b"), Status::done);
+  EXPECT_EQ(overwritten.finish(), "old");
+  EXPECT_EQ(erased.finish(), "old");
+  EXPECT_EQ(read(loading, "a"), "new");
+  EXPECT_EQ(read(loading, "b"), kMiss);
+  EXPECT_EQ(loading.stats().shared.superseded_loads, 2U);
+}
+
+TEST_F(Loads, ACallerWhoComesAfterARemoteEraseNeverGetsTheOldLoad) {
+  Shared cache(options);
+  PausedLoad first(cache, "k", "old");
+  server.run({"DEL", stored_key("k")});
+  auto second = load_in_background(cache, "k", "new");
+  ASSERT_TRUE(eventually([&] { return cache.stats().shared.misses == 2; }));
+  std::this_thread::sleep_for(20ms);  // lets it join; the result must be the same if it has not
+  EXPECT_EQ(first.finish(), "old");
+  EXPECT_EQ(second.get(), "new");
+  EXPECT_EQ(raw("k"), stored_value("new"));
+}
+
+TEST_F(Loads, AnOwnEraseLetsTheNextCallerLoadAtOnce) {
+  Shared cache(options);
+  PausedLoad first(cache, "k", "old");
+  ASSERT_EQ(cache.erase("k"), Status::done);
+  EXPECT_EQ(load(cache, "k", "new"), "new");
+  EXPECT_EQ(first.finish(), "old");
+  EXPECT_EQ(read(cache, "k"), "new");
+}
+
+TEST_F(Loads, ASlowLoaderRenewsItsLease) {
+  options.lease = 1500ms;
+  Shared holder(options);
+  Shared waiter(options);
+  PausedLoad slow(holder, "k", "once");
+  auto waiting = load_in_background(waiter, "k", "twice");
+  std::this_thread::sleep_for(1700ms);
+  EXPECT_EQ(slow.finish(), "once");
+  EXPECT_EQ(waiting.get(), "once");
+}
+
+TEST_F(Loads, ADeadHoldersLeaseLapses) {
+  Process holder(peer_command("hold-lease", server));
+  ASSERT_TRUE(eventually([&] { return raw("k").starts_with("mf1l"); }));
+  holder.kill();
+  EXPECT_LE(millis_left("k"), kPeerLease.count());
+  Shared cache(options);
+  const auto start = Steady::now();
+  EXPECT_EQ(load(cache, "k", "v"), "v");
+  EXPECT_LT(Steady::now() - start, kPeerLease + kSchedulingSlack);
+  EXPECT_EQ(raw("k"), stored_value("v"));
+}
+
+TEST_F(Loads, TheWaitForALiveHolderIsBounded) {
+  Shared holder(options);
+  PausedLoad stuck(holder, "k", "theirs");
+  options.load_wait = 30ms;
+  Shared cache(options);
+  EXPECT_EQ(load(cache, "k", "mine"), "mine");
+  EXPECT_EQ(cache.stats().shared.unshared_loads, 1U);
+  stuck.finish();
+  EXPECT_EQ(load(cache, "k", "unused"), "theirs");
+}
+
+TEST_F(Loads, AFailedLoaderHandsTheKeyOn) {
+  Shared failing(options);
+  Shared waiter(options);
+  std::future<std::string> waiting;
+  const auto fail_once_awaited = [&]() -> std::string {
+    waiting = load_in_background(waiter, "k", "v");
+    EXPECT_TRUE(comes_to_wait(waiter));
+    throw std::domain_error("the origin is down");
+  };
+  EXPECT_THROW(load(failing, "k", fail_once_awaited), std::domain_error);
+  EXPECT_EQ(waiting.get(), "v");
+  EXPECT_EQ(waiter.stats().shared.unshared_loads, 0U);
+  EXPECT_EQ(failing.stats().shared.load_failures, 1U);
+}
+
+TEST_F(Loads, ACycleIsAnError) {
+  Shared cache(options);
+  EXPECT_EQ(load(cache, "a", [&] { return load(cache, "b", "inner"); }), "inner");
+  EXPECT_THROW(load(cache, "c", [&] { return load(cache, "c", "never"); }), mayfly::LoadCycle);
+  EXPECT_EQ(raw("c"), kNil);
+}
+
+TEST_F(Loads, ALoadersTtlOnlyShortens) {
+  Shared cache(options);
+  for (const std::chrono::minutes ttl : {0min, 1min, 600min}) {
+    const auto loader = [&](const std::string&) { return mayfly::Loaded<std::string>("v", ttl); };
+    EXPECT_EQ(text_of(cache.get_or_load(std::to_string(ttl.count()), loader)), "v");
+  }
+  EXPECT_EQ(raw("0"), kNil);
+  EXPECT_THAT(millis_left("1"), AllOf(Gt(0), Le(60'000)));
+  EXPECT_THAT(millis_left("600"), AllOf(Gt(60'000), Le(3'600'000)));
+}
+
+TEST_F(Loads, NotFoundIsSharedOnlyIfAsked) {
+  int loads = 0;
+  const auto nothing = [&](const std::string&) {
+    ++loads;
+    return std::optional<std::string>();
+  };
+  EXPECT_FALSE(Shared(options).get_or_load("k", nothing));
+  EXPECT_EQ(raw("k"), kNil);
+
+  options.local.not_found_ttl = 1min;
+  Shared cache(options);
+  EXPECT_FALSE(Shared(options).get_or_load("k", nothing));
+  EXPECT_FALSE(cache.get_or_load("k", nothing));
+  EXPECT_EQ(loads, 2);
+  EXPECT_THAT(millis_left("k"), AllOf(Gt(0), Le(60'000)));
+  set_raw("k", stored_value("v"));
+  EXPECT_EQ(text_of(cache.get_or_load("k", nothing)), "v");
+}
+
+TEST_F(Loads, ABulkLoadAsksOnlyForWhatNobodyHas) {
+  Shared other(options);
+  Shared cache(options);
+  set_raw("stored", stored_value("s"));
+  PausedLoad elsewhere(other, "leased", "l");
+  std::vector<Keys> asked;
+  const auto loader = [&](const Keys& keys) {
+    asked.push_back(keys);
+    elsewhere.finish();
+    return keys;
+  };
+  Keys values;
+  for (const auto& handle : cache.get_or_load_many({"a", "stored", "leased", "b", "a"}, loader)) {
+    values.push_back(text_of(handle));
+  }
+  EXPECT_EQ(values, (Keys{"a", "s", "l", "b", "a"}));
+  EXPECT_EQ(asked, (std::vector<Keys>{{"a", "b"}}));
+  EXPECT_EQ(raw("b"), stored_value("b"));
+
+  EXPECT_THROW(cache.get_or_load_many({"c"}, [](const Keys&) { return Keys(); }), std::length_error);
+  EXPECT_EQ(raw("c"), kNil);
+}
+
+}  // namespace
+}  // namespace rig
