@@ -1,4 +1,4 @@
-find_package(fmt REQUIRED GLOBAL)
+find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(Iconv REQUIRED)
 find_path(DATE_INCLUDE_DIR date/date.h REQUIRED)

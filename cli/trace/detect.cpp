@@ -129,6 +129,11 @@ class Detector {
 }  // namespace
 
 Detected detect(Input& input, const ReadOptions& options) {
+  const bool has_table_options =
+      options.columns != ColumnNames() || options.time_unit || !options.time_format.empty();
+  if (has_table_options && options.format.value_or(Format::csv) != Format::csv) {
+    throw Error("the column and time flags go only with --format csv");
+  }
   if (options.format ? options.format == Format::oracle_general
                      : looks_like_oracle_general(input.preview())) {
     return {Format::oracle_general, make_oracle_general_parser()};

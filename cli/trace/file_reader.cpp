@@ -45,6 +45,8 @@ bool FileReader::parse_next_line() {
     if (record_bytes_ == 0 && !is_inside_row_ && trim(*line).empty()) continue;
     try {
       parser.parse(*line, parsed_);
+      if (!parsed_.requests.empty() && parsed_.requests[0].size > kMaxSize)
+        throw BadText("the size is over 1 TiB");
       if (has_times_ && !parsed_.requests.empty()) put_in_order();
       summary_.ignored_lines += parsed_.is_ignored ? 1 : 0;
     } catch (const BadText& bad) {

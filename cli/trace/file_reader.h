@@ -22,6 +22,7 @@ class FileReader {
 
   [[nodiscard]] FileSummary describe() const;
   [[nodiscard]] bool has_times() const { return has_times_; }
+  [[nodiscard]] bool has_sizes() const { return detected_.parser->has_sizes(); }
   [[nodiscard]] std::uint64_t bytes_consumed() const { return input_.source().bytes_consumed(); }
 
  private:

@@ -57,6 +57,7 @@ void Reader::add(const Source& source) {
                             waiting_.front()->source.name()));
   }
   summary_.has_times = has_times;
+  summary_.has_sizes = summary_.has_sizes || file.reader->has_sizes();
   waiting_.push_back(&file);
 
   // A year of daily logs must not hold a decompressor each. The lines read so far will be counted again.

@@ -14,6 +14,8 @@ enum class Op : std::uint8_t {
   erase,
 };
 
+inline constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 40;
+
 struct Request {
   std::string_view key{};
   // Since the Unix epoch, or since whatever the log counts from. Zero in a log without times.

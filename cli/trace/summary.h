@@ -18,6 +18,7 @@ struct FileSummary {
 struct Summary {
   std::vector<FileSummary> files;
   bool has_times = false;
+  bool has_sizes = false;                // though not every request need have one
   std::uint64_t ignored_lines = 0;       // well formed, but nothing that a cache would see
   std::uint64_t skipped_lines = 0;       // bad ones, under `skip_bad_lines`
   std::vector<std::string> first_skips;  // the place and cause of the first few

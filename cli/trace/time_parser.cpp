@@ -27,6 +27,8 @@ constexpr std::array kDayPatterns = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%4Y%2
                                      "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y",  "%d-%m-%Y",    "%m-%d-%Y",
                                      "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%a, %d %b %Y"};
 
+constexpr std::array kClockPatterns = {"%H:%M:%S", "%H:%M", "%2H%2M%2S"};
+
 // Reads `pattern` from the front of `text`, and leaves the rest there.
 template <class Value>
 bool take(std::string_view& text, const char* pattern, Value& value) {
@@ -63,9 +65,10 @@ const char* find_day_pattern(std::string_view text) {
 }
 
 std::optional<seconds> take_clock(std::string_view& text) {
-  seconds clock{};
-  if (!take(text, "%H:%M:%S", clock) && !take(text, "%H:%M", clock) && !take(text, "%2H%2M%2S", clock))
-    return {};
+  date::fields<seconds> read;
+  const auto takes = [&](const char* pattern) { return take(text, pattern, read); };
+  if (!std::ranges::any_of(kClockPatterns, takes) || !read.tod.in_conventional_range()) return std::nullopt;
+  seconds clock = read.tod.to_duration();
   text = trim(text);
   if (const std::string_view half = text.substr(0, 2); is_one_of(half, "am pm")) {
     if (clock < 1h || clock >= 13h) return std::nullopt;

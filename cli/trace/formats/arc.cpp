@@ -35,6 +35,7 @@ class ArcParser final : public Parser {
   }
 
   [[nodiscard]] bool has_times() const override { return false; }
+  [[nodiscard]] bool has_sizes() const override { return false; }
 
  private:
   static constexpr const char* kExpected = "expected four numbers: first block, block count, and two more";

@@ -14,6 +14,7 @@ class KeysParser final : public Parser {
   }
 
   [[nodiscard]] bool has_times() const override { return false; }
+  [[nodiscard]] bool has_sizes() const override { return false; }
 };
 
 }  // namespace

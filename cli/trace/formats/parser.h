@@ -45,6 +45,7 @@ class Parser {
   virtual void parse(std::string_view line, ParsedLine& out) = 0;
 
   [[nodiscard]] virtual bool has_times() const { return true; }
+  [[nodiscard]] virtual bool has_sizes() const { return true; }
   // Nonzero for a binary format, whose "lines" are records of this size.
   [[nodiscard]] virtual std::size_t record_bytes() const { return 0; }
   // Whether the last line left a quoted field open.

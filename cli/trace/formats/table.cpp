@@ -58,6 +58,7 @@ class TableParser final : public Parser {
   }
 
   [[nodiscard]] bool has_times() const override { return columns_.time.has_value(); }
+  [[nodiscard]] bool has_sizes() const override { return columns_.size.has_value(); }
   [[nodiscard]] bool is_inside_row() const override { return row_.is_inside_row(); }
 
   [[nodiscard]] std::string details() const override {

@@ -1,0 +1,74 @@
+#include "advice/sample.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "simulate/key_table.h"
+
+namespace mayfly::cli {
+
+void Sample::add(std::span<const Event> events) {
+  for (const Event& event : events) {
+    if (is_cut_short_) return;
+    span_ = event.time;
+    if (event.op == trace::Op::get) count_read(event.time);
+    if (event.key > highest_key_) continue;
+    events_.push_back(event);
+    if (events_.size() >= check_at_) make_room();
+  }
+}
+
+void Sample::count_read(Nanoseconds time) {
+  constexpr std::int64_t kMostPeriods = 96;
+  if (time - period_length_ >= period_start_) {
+    for (; time / period_length_ >= kMostPeriods; period_length_ *= 2) {
+      std::vector<std::uint64_t> merged((reads_by_period_.size() + 1) / 2);
+      for (std::size_t at = 0; at < reads_by_period_.size(); ++at) merged[at / 2] += reads_by_period_[at];
+      reads_by_period_ = std::move(merged);
+    }
+    period_start_ = time - time % period_length_;
+    reads_by_period_.resize(static_cast<std::size_t>(time / period_length_) + 1);
+  }
+  ++reads_by_period_.back();
+}
+
+void Sample::make_room() {
+  const bool is_full = events_.size() >= limits_.most_events;
+  if (count_keys() > (is_full ? limits_.fewest_keys : limits_.enough_keys)) {
+    highest_key_ -= highest_key_ / 4;
+    std::erase_if(events_, [&](const Event& event) { return event.key > highest_key_; });
+  } else {
+    is_cut_short_ = is_full;
+  }
+  check_at_ = std::clamp(events_.size() + events_.size() / 3, limits_.usual_events, limits_.most_events);
+}
+
+double Sample::share() const { return std::ldexp(static_cast<double>(highest_key_), -64); }
+
+std::size_t Sample::count_keys() const {
+  KeyTable<bool> seen;
+  for (const Event& event : events_) seen[event.key] = true;
+  return seen.size();
+}
+
+std::uint64_t Sample::reads() const {
+  return std::accumulate(reads_by_period_.begin(), reads_by_period_.end(), std::uint64_t{0});
+}
+
+std::vector<Period> Sample::periods() const {
+  std::vector<Period> periods;
+  for (std::size_t at = 0; at < reads_by_period_.size(); ++at) {
+    if (reads_by_period_[at] == 0) continue;
+    periods.push_back(
+        {.start = static_cast<std::int64_t>(at) * period_length_, .reads = reads_by_period_[at]});
+  }
+  // The log may end just after a period begins, with too few reads to stand alone.
+  if (periods.size() > 1 && span_ - periods.back().start < period_length_ / 2) {
+    periods[periods.size() - 2].reads += periods.back().reads;
+    periods.pop_back();
+  }
+  return periods;
+}
+
+}  // namespace mayfly::cli

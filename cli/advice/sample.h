@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "simulate/event.h"
+
+namespace mayfly::cli {
+
+struct SampleLimits {
+  std::size_t usual_events = 1'500'000;
+  std::size_t enough_keys = 30'000;  // with fewer, the sample grows past its usual size
+  std::size_t most_events = 8'000'000;
+  std::size_t fewest_keys = 2'000;  // with fewer still, it ends before the log does
+};
+
+// A stretch of the log's time.
+struct Period {
+  Nanoseconds start{0};
+  std::uint64_t reads = 0;  // of all keys, sampled or not
+};
+
+// Every request for a share of the keys, chosen by hash. The share shrinks as the log grows, so that memory
+// is bounded. A cache of that share of the size then misses that share as often (Waldspurger and others,
+// "Efficient MRC Construction with SHARDS", FAST 2015).
+class Sample {
+ public:
+  explicit Sample(SampleLimits limits = {}) : limits_(limits), check_at_(limits.usual_events) {}
+
+  void add(std::span<const Event> events);
+
+  [[nodiscard]] std::span<const Event> events() const { return events_; }
+  [[nodiscard]] double share() const;
+  [[nodiscard]] std::size_t count_keys() const;
+  // Whether it stands for only the start of the log.
+  [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
+
+  // Of the stretch that it stands for.
+  [[nodiscard]] std::uint64_t reads() const;
+  [[nodiscard]] Nanoseconds span() const { return span_; }
+  // Of equal length but for the last, leaving out those without reads.
+  [[nodiscard]] std::vector<Period> periods() const;
+
+ private:
+  void count_read(Nanoseconds time);
+  void make_room();
+
+  SampleLimits limits_;
+  std::vector<Event> events_;
+  std::uint64_t highest_key_ = std::numeric_limits<std::uint64_t>::max();
+  std::size_t check_at_;
+  bool is_cut_short_ = false;
+
+  Nanoseconds span_{0};
+  Nanoseconds period_length_ = std::chrono::milliseconds(125);  // doubles to whole seconds
+  std::vector<std::uint64_t> reads_by_period_;
+  Nanoseconds period_start_ = -period_length_;
+};
+
+}  // namespace mayfly::cli

@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include <ostream>
+
+#include "commands/commands.h"
+#include "report/format.h"
+#include "report/json.h"
+#include "report/page.h"
+#include "report/report_file.h"
+#include "report/text.h"
+
+namespace mayfly::cli {
+
+void advise(const AdviseArguments& arguments, const Console& console) {
+  constexpr std::size_t kHotKeysShown = 10;
+  std::optional<ReportFile> report;
+  if (arguments.report) report.emplace(*arguments.report, arguments.input.paths);
+  EventStream stream(arguments.input);
+  if (arguments.goal.memory) require_sizes(stream.traits(), "--memory");
+
+  Progress progress(console);
+  Sample sample;
+  HotKeys hot_keys;
+  const LogFacts log = stream.drain([&](const Batch& batch) {
+    sample.add(batch.events);
+    hot_keys.add(batch);
+    progress.show_reading(batch);
+  });
+  Advice advice = make_advice(sample, log, arguments.goal, [&](std::size_t tried) {
+    progress.show(fmt::format("Trying settings: {} so far", tried));
+  });
+  advice.hot_keys = hot_keys.top(kHotKeysShown);
+  progress.wipe();
+
+  // The page first: a reader of the output, such as `head`, may end the process.
+  const Story story = tell(advice, arguments.input);
+  if (report) report->save(to_page(advice, story));
+  console.out << (arguments.json ? to_json(advice, story) : to_text(advice, story));
+  if (report && !arguments.json) console.out << "\nThe report is in " << printable(*arguments.report) << '\n';
+}
+
+}  // namespace mayfly::cli

@@ -1,0 +1,36 @@
+// Results in words, for the terminal, the page and JSON alike. Every string is printable.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/advice.h"
+
+namespace mayfly::cli {
+
+struct Offer {
+  std::string summary;
+  std::string code;
+  std::string command;
+};
+
+struct Story {
+  std::string headline{};
+  std::optional<Offer> recommended{};
+  std::optional<Offer> leaner{};
+  std::vector<std::string> notes{};
+};
+
+Story tell(const Advice& advice, const StreamOptions& input);
+
+// Which files were read, and as what.
+std::vector<std::string> describe_files(const trace::Summary& summary);
+// "30,873 reads and 12 writes over 13.1 h".
+std::string describe_requests(const LogFacts& log);
+// What was left out or assumed while reading.
+std::vector<std::string> reading_notes(const LogFacts& log);
+// "12 MiB" or "5,000 entries".
+std::string describe_size(double size, const Sizing& sizing);
+
+}  // namespace mayfly::cli

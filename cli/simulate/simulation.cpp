@@ -1,0 +1,201 @@
+#include "simulate/simulation.h"
+
+#include <algorithm>
+#include <string>
+
+#include "mayfly/cache.h"
+#include "mayfly/ttl.h"
+#include "simulate/key_table.h"
+
+namespace mayfly::cli {
+
+struct SimulatedValue {
+  std::uint32_t version = 0;
+  mutable bool is_stale = false;
+};
+
+namespace {
+
+using namespace std::chrono_literals;
+
+using SimulatedCache = Cache<std::uint64_t, SimulatedValue>;
+
+SimulatedCache::TtlPolicy policy_for(const Setting& setting) {
+  switch (setting.rule) {
+    case Rule::none:
+      break;
+    case Rule::learned:
+      return ttl::Learned{.hit_worth = setting.hit_worth,
+                          .match_idle_ttl = setting.match_idle_ttl,
+                          .by_size = setting.by_size};
+    case Rule::by_frequency:
+      return ttl::ByFrequency{};
+    case Rule::sliding:
+      return setting.sliding_base ? ttl::Sliding{.base = *setting.sliding_base} : ttl::Sliding{};
+    case Rule::by_hit_rate:
+      return ttl::ByHitRate{};
+    case Rule::by_time_of_day:
+      return ttl::ByTimeOfDay{};
+    case Rule::by_change_rate: {
+      ttl::ByChangeRate rule;
+      rule.stale_read_cost = setting.stale_read_cost.value_or(rule.stale_read_cost);
+      return rule.compared_by([](const SimulatedValue& value) { return value.version; });
+    }
+  }
+  return {};
+}
+
+SimulatedCache::Options options_for(const Setting& setting, const LogTraits& traits,
+                                    std::shared_ptr<ManualClock> clock) {
+  SimulatedCache::Options options;
+  options.max_entries = setting.max_entries ? Limit(*setting.max_entries) : unbounded;
+  if (traits.has_sizes) options.max_bytes = setting.max_bytes ? Limit(*setting.max_bytes) : unbounded;
+  options.ttl = setting.ttl;
+  options.idle_ttl = setting.idle_ttl;
+  options.ttl_policy = policy_for(setting);
+  options.ttl_jitter = setting.ttl_jitter;
+  options.eviction = setting.is_lru ? Eviction::lru : Eviction::adaptive;
+  options.clock = std::move(clock);
+  options.background_cleanup = false;
+  options.seed = setting.seed;
+  return options;
+}
+
+}  // namespace
+
+class Simulation::Player {
+ public:
+  Player(const Setting& setting, const LogTraits& traits)
+      : clock_(std::make_shared<ManualClock>(std::chrono::system_clock::time_point(
+            std::chrono::duration_cast<std::chrono::system_clock::duration>(traits.start)))),
+        cache_(options_for(setting, traits, clock_)),
+        entry_overhead_(setting.entry_overhead),
+        has_sizes_(traits.has_sizes),
+        compares_versions_(setting.rule == Rule::by_change_rate),
+        has_lifetimes_(setting.has_lifetimes()) {}
+
+  void play(const Event& event) {
+    if (event.time > now_) pass_time(event.time);
+    if (event.op == trace::Op::get) return read(event);
+    if (compares_versions_) ++versions_[event.key];
+    if (event.op == trace::Op::set) {
+      store(event);
+    } else if (event.op == trace::Op::erase) {
+      cache_.erase(event.key);
+    } else if (const auto value = cache_.peek(event.key)) {
+      value->is_stale = true;
+    }
+  }
+
+  Outcome outcome() {
+    const Residency last = live();
+    const Stats stats = cache_.stats();
+    Outcome outcome = outcome_;
+    outcome.hits = stats.hits;
+    outcome.misses = stats.misses;
+    outcome.evicted = stats.evicted;
+    outcome.expired = stats.expired;
+    outcome.mean = surveyed_ > 0 ? Residency{area_.entries / surveyed_, area_.bytes / surveyed_} : last;
+    return outcome;
+  }
+
+  [[nodiscard]] std::vector<ttl::Lifetime> lifetimes() const { return cache_.ttl_lifetimes(); }
+
+ private:
+  // The mean is taken from surveys that thin out as the log goes on, so their number hardly depends on its
+  // span.
+  static constexpr int kSurveysPerSpan = 1024;
+  static constexpr Nanoseconds kShortestSurveyGap = 1ms;
+
+  void read(const Event& event) {
+    if (const auto value = cache_.get(event.key)) {
+      outcome_.stale_reads += value->is_stale ? 1U : 0U;
+      return;
+    }
+    ++outcome_.misses_by_key_group[event.key % Outcome::kKeyGroups];
+    store(event);
+  }
+
+  void store(const Event& event) {
+    PutOptions put;
+    if (has_sizes_) put.bytes = event.size + entry_overhead_;
+    if (event.ttl > 0ns) {
+      put.ttl = event.ttl;
+      put.ttl_is_cap = true;
+      has_lifetimes_ = true;
+      set_clock(now_);
+    }
+    cache_.put(event.key, SimulatedValue{.version = compares_versions_ ? versions_.get(event.key) : 0}, put);
+
+    Residency& peak = outcome_.peak;
+    if (const Residency now = held(); now.entries > peak.entries || now.bytes > peak.bytes) {
+      const Residency exact = live();
+      peak = {std::max(peak.entries, exact.entries), std::max(peak.bytes, exact.bytes)};
+    }
+  }
+
+  void pass_time(Nanoseconds until) {
+    while (next_survey_ < until) {
+      set_clock(next_survey_);
+      const Nanoseconds gap = std::max(kShortestSurveyGap, next_survey_ / kSurveysPerSpan);
+      const auto weight = static_cast<double>(gap.count());
+      const Residency now = live();
+      area_ = {area_.entries + now.entries * weight, area_.bytes + now.bytes * weight};
+      surveyed_ += weight;
+      next_survey_ += std::min(gap, Nanoseconds::max() - next_survey_);
+    }
+    set_clock(until);
+    now_ = until;
+  }
+
+  void set_clock(Nanoseconds time) {
+    if (has_lifetimes_) clock_->advance(time - clock_->now());
+  }
+
+  [[nodiscard]] Residency held() const {
+    return {static_cast<double>(cache_.size()), has_sizes_ ? static_cast<double>(cache_.bytes()) : 0};
+  }
+
+  // Without what has expired, as the background thread would leave it.
+  Residency live() {
+    if (has_lifetimes_) cache_.cleanup();
+    return held();
+  }
+
+  std::shared_ptr<ManualClock> clock_;
+  SimulatedCache cache_;
+  std::uint64_t entry_overhead_;
+  bool has_sizes_;
+  bool compares_versions_;
+  bool has_lifetimes_;
+  KeyTable<std::uint32_t> versions_;
+
+  Outcome outcome_;
+  Nanoseconds now_{0};
+  Nanoseconds next_survey_{0};
+  Residency area_;
+  double surveyed_ = 0;
+};
+
+Simulation::Simulation(const Setting& setting, const LogTraits& traits)
+    : player_(std::make_unique<Player>(setting, traits)) {}
+
+Simulation::~Simulation() = default;
+
+void Simulation::play(std::span<const Event> events) {
+  for (const Event& event : events) player_->play(event);
+}
+
+Outcome Simulation::outcome() { return player_->outcome(); }
+
+std::vector<ttl::Lifetime> Simulation::lifetimes() const { return player_->lifetimes(); }
+
+std::uint64_t measure_entry_overhead(std::size_t key_bytes, std::size_t value_bytes) {
+  constexpr std::size_t kLongEnough = 4096;  // the overhead is the same for longer values
+  const std::size_t length = std::min(value_bytes, kLongEnough);
+  Cache<std::string, std::string> cache({.max_bytes = std::size_t{1} << 30, .background_cleanup = false});
+  cache.put(std::string(key_bytes, 'k'), std::string(length, 'v'));
+  return cache.bytes() - length;
+}
+
+}  // namespace mayfly::cli
