@@ -33,6 +33,11 @@ TimeSource::TimeSource(std::shared_ptr<ManualClock> manual)
       stamp_clock_(platform::stamp_source().clock),
       manual_(std::move(manual)) {}
 
+void TimeSource::pair_up(TimePair& pair, std::timespec stamp) {
+  const Nanos reading = platform::uptime();
+  pair = {.stamp = stamp, .bounds = {.earliest = reading, .latest = reading + kSlack}};
+}
+
 Nanos TimeSource::precise() const { return manual_ ? manual_->now_.load() : platform::uptime(); }
 
 bool TimeSource::set_alarm(Nanos when, ManualClock::Bell bell) const {

@@ -67,7 +67,9 @@ Engine::Engine(Settings given, std::uint64_t its_seed, std::unique_ptr<const Hoo
       new_policy_(make_policy(policy_context(*this))),
       arena(Arena::make(layout_for(settings, new_policy_.get()))),
       lifetimes(settings, arena->layout(), std::move(new_policy_)),
-      weight_shape(settings.has_weigher || settings.type.destroy != nullptr ? kHasWeight : 0),
+      default_shape(lifetimes.shape_for(nullptr) |
+                    (settings.has_weigher || settings.type.destroy != nullptr ? kHasWeight : Shape{0})),
+      knows_sizes(settings.has_weigher || settings.type.is_measurable),
       announces(settings.has_listener || lifetimes.policy() != nullptr),
       roster(Threads::instance()),
       upkeep(*this),

@@ -35,10 +35,15 @@ struct Engine final : Core, Lifeline::Owner {
 
   // This thread's state, made on first use.
   Local& local() {
+    Local* const direct = local_if_direct();
+    return direct != nullptr ? *direct : find_or_add_local();
+  }
+  [[nodiscard]] Local* local_if_direct() const {
     const ThreadRecord* const thread = current_thread;
     Reader* const reader =
         readers[thread->direct_index].load(std::memory_order_acquire);  // pairs with add_local
-    return reader->thread == thread ? static_cast<Local&>(*reader) : find_or_add_local();
+    if (reader == nullptr) __builtin_unreachable();
+    return reader->thread == thread ? static_cast<Local*>(reader) : nullptr;
   }
   [[nodiscard]] Local* local_if_known() const noexcept;
 
@@ -73,8 +78,9 @@ struct Engine final : Core, Lifeline::Owner {
  public:
   const Arena::Owned arena;
   Lifetimes lifetimes;
-  Shape weight_shape;  // kHasWeight if every entry stores its own
-  bool announces;      // removals go to a listener or a policy
+  Shape default_shape;
+  bool knows_sizes;  // of entries that are given no size
+  bool announces;    // removals go to a listener or a policy
   // Only the thread that ends the cache sees this true, in calls from its values' destructors.
   bool has_ended = false;
   std::atomic<bool> is_closed{false};

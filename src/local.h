@@ -64,6 +64,7 @@ struct Local : Reader, Member {
   std::uint64_t last_written = 0;
   Random random;
   Evictor::Hand hand;
+  std::size_t removal_room = 0;  // how many more removals its lists can take without growing
   std::vector<Removal> unannounced;
   std::vector<NodeNumber> hazards;
   std::string key_scratch;
@@ -72,8 +73,9 @@ struct Local : Reader, Member {
 
   // The thread uses these inside its Pass, and others under a Pause.
   std::vector<NodeNumber> retired;  // unlinked, but readers may still hold them; has room for `unannounced`
-  std::size_t retired_bytes = 0;
-  std::size_t reclaim_at = 1;
+  // A retired entry is charged its weight, or more if it is light. Spending the budget starts a reclaim.
+  std::ptrdiff_t retire_budget = 0;
+  std::size_t least_charge = 1;
   SpareBuckets spare_buckets;
   Stash stash;
 

@@ -53,11 +53,11 @@ class Adaptive {
   }
 
   // A key that was not in the cache has its room and is about to be linked. Its chain is locked.
-  Usage admit(Hand& hand, const NodeRef& added) noexcept {
+  Usage admit(Hand& hand, const NodeRef& added, std::size_t weight) noexcept {
     ++hand.notes.insertions;
     const std::uint32_t now = learner_.now();
     const std::optional<unsigned> cell = learner_.ghosts().take(added.node->hash, now);
-    return make_usage(size_of(added), cell ? level_on_return(hand, *cell) : 0, now);
+    return make_usage(size_class(weight), cell ? level_on_return(hand, *cell) : 0, now);
   }
 
   // A hit or overwrite. A hit holds no lock and no Pass, so the slot may have changed hands: then another
@@ -71,10 +71,11 @@ class Adaptive {
   }
 
   // An overwrite. Its chain is locked.
-  void replace(Hand& hand, std::atomic<Usage>& usage, const NodeRef& added) noexcept {
+  void replace(Hand& hand, std::atomic<Usage>& usage, std::size_t weight) noexcept {
     touch(hand, usage);
     const Usage touched = usage.load(std::memory_order_relaxed);
-    usage.store(make_usage(size_of(added), level_of(touched), tick_of(touched)), std::memory_order_relaxed);
+    usage.store(make_usage(size_class(weight), level_of(touched), tick_of(touched)),
+                std::memory_order_relaxed);
   }
 
   // False if it found nothing that it could lock; the caller then lets go of everything and tries again.
@@ -105,8 +106,6 @@ class Adaptive {
   void trim() noexcept { learner_.trim(room_.entries.used()); }
 
  private:
-  [[nodiscard]] unsigned size_of(const NodeRef& ref) const { return size_class(arena_.layout().weight(ref)); }
-
   static Nanos deadline_of(const Node& node) {
     const Nanos word = node.deadline.load(std::memory_order_relaxed);
     return word < 0 ? ~word : word;

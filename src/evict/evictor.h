@@ -23,13 +23,13 @@ class Evictor {
     if (!is_lru_) adaptive_.prepare(hand, hash);
   }
 
-  Usage admit(Hand& hand, const NodeRef& added) {
-    if (!is_lru_) return adaptive_.admit(hand, added);
+  Usage admit(Hand& hand, const NodeRef& added, std::size_t weight) {
+    if (!is_lru_) return adaptive_.admit(hand, added, weight);
     lru_.add(added.number);
     return 0;
   }
 
-  void touch(Hand& hand, std::atomic<Usage>& usage, NodeNumber number, std::uint32_t /*hash*/) {
+  void touch(Hand& hand, std::atomic<Usage>& usage, NodeNumber number) {
     if (is_lru_) {
       lru_.touch(number);
     } else {
@@ -37,12 +37,13 @@ class Evictor {
     }
   }
 
-  void replace(Hand& hand, std::atomic<Usage>& usage, const NodeRef& old, const NodeRef& added) {
+  void replace(Hand& hand, std::atomic<Usage>& usage, const NodeRef& old, const NodeRef& added,
+               std::size_t weight) {
     if (is_lru_) {
       lru_.remove(old.number);
       lru_.add(added.number);
     } else {
-      adaptive_.replace(hand, usage, added);
+      adaptive_.replace(hand, usage, weight);
     }
   }
 

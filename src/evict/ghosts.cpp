@@ -14,7 +14,7 @@ void Ghosts::fit(std::size_t entries) {
   // Each change strands some ghosts, so leave room for the number of entries to waver.
   TableExtent extent = extent_.load(std::memory_order_relaxed);
   if (extent.buckets() > allowed || extent.buckets() < allowed - (allowed / 8)) {
-    extent = extent.resized(std::max(1U, allowed - (allowed / 32)));
+    extent = TableExtent(std::max(1U, allowed - (allowed / 32)));
     extent_.store(extent, std::memory_order_relaxed);
   }
 

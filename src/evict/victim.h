@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "store/chain.h"
 
@@ -8,8 +9,8 @@ namespace mayfly::detail {
 
 // What a writer that needs room already holds.
 struct Holding {
-  const Chain* chain = nullptr;  // it has this one locked, so it may only try for others
-  NodeNumber kept = kNoNode;     // the entry that it is replacing, which is no victim
+  std::uint32_t chain = std::numeric_limits<std::uint32_t>::max();  // it may only try for any other
+  NodeNumber kept = kNoNode;  // the entry that it is replacing, which is no victim
 };
 
 // An entry to evict, in a locked chain.
@@ -19,30 +20,31 @@ class Victim {
   // gone.
   bool claim(const Index& index, Holding holding, std::uint32_t id, NodeNumber number,
              unsigned likely_slot = 0) {
-    if (number == holding.kept || number == kNoNode) return false;
-    if (holding.chain != nullptr && holding.chain->id() == id) {
-      chain_ = holding.chain;
-    } else {
-      lock_ = Chain::try_lock(index, id);
-      if (!lock_) return false;
-      chain_ = &lock_;
+    if (number == holding.kept || number == kNoNode) [[unlikely]] {
+      return false;
     }
-    position_ = {.bucket = &index.buckets[id], .slot = likely_slot};
-    if (position_.number() == number) return true;
-    position_ = chain_->find(number);
+    chain_ = holding.chain == id ? Chain::borrow(index, id) : Chain::try_lock(index, id);
+    if (!chain_) return false;
+    number_ = number;
+    position_ = {.bucket = &chain_.home(), .slot = likely_slot};
+    if (position_.number() == number) [[likely]] {
+      return true;
+    }
+    position_ = chain_.find(number);
     if (!position_) release();
     return static_cast<bool>(position_);
   }
 
-  void release() { lock_.unlock(); }
+  void release() { chain_.unlock(); }
 
-  [[nodiscard]] const Chain& chain() const { return *chain_; }
+  [[nodiscard]] const Chain& chain() const { return chain_; }
   [[nodiscard]] Position position() const { return position_; }
+  [[nodiscard]] NodeNumber number() const { return number_; }
 
  private:
-  Chain lock_;
-  const Chain* chain_ = nullptr;
+  Chain chain_;
   Position position_;
+  NodeNumber number_ = kNoNode;
 };
 
 }  // namespace mayfly::detail

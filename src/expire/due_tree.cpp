@@ -4,6 +4,8 @@
 #include <bit>
 #include <span>
 
+#include "sync/threads.h"
+
 namespace mayfly::detail {
 
 void DueTree::reserve(std::uint32_t chains) {
@@ -31,10 +33,11 @@ void DueTree::set(std::uint32_t chain, Nanos deadline) {
 void DueTree::collect(unsigned level, std::uint32_t parent, Nanos cutoff, Batch& batch) const {
   const std::uint32_t first = parent * kFanout;
   const Hint* const hints = &levels_[level][first];
+  const Nanos least_urgency = kNever - cutoff;
   std::uint32_t due = 0;
 #pragma GCC unroll 16
   for (std::uint32_t child = 0; child < kFanout; ++child)
-    due |= std::uint32_t{hints[child].get() <= cutoff} << child;
+    due = (2 * due) + std::uint32_t{hints[kFanout - 1 - child].urgency() >= least_urgency};
 
   for (; due != 0 && (level == 0 || !batch.is_full()); due &= due - 1) {
     const std::uint32_t child = first + static_cast<std::uint32_t>(std::countr_zero(due));
@@ -49,20 +52,22 @@ void DueTree::collect(unsigned level, std::uint32_t parent, Nanos cutoff, Batch&
 
 Nanos DueTree::earliest_child(Batch::Group group) const {
   const Hint* const hints = &levels_[group.level][group.parent * kFanout];
-  Nanos earliest = kNever;
+  Nanos most_urgent = 0;
 #pragma GCC unroll 16
-  for (std::uint32_t child = 0; child < kFanout; ++child) earliest = std::min(earliest, hints[child].get());
-  return earliest;
+  for (std::uint32_t child = 0; child < kFanout; ++child)
+    most_urgent = std::max(most_urgent, hints[child].urgency());
+  return kNever - most_urgent;
+}
+
+DueTree::Hint& DueTree::parent_of(Batch::Group group) {
+  return group.level + 1 == kLevels ? root_ : levels_[group.level + 1][group.parent];
 }
 
 void DueTree::raise(const Batch& batch) {
-  for (const Batch::Group group : std::span(batch.groups_).first(batch.group_count_)) {
-    Hint& parent = group.level + 1 == kLevels ? root_ : levels_[group.level + 1][group.parent];
-    const Nanos earliest = earliest_child(group);
-    if (earliest <= parent.get()) continue;
-    parent.set(earliest);
-    parent.lower(earliest_child(group));
-  }
+  const std::span groups = std::span(batch.groups_).first(batch.group_count_);
+  for (const Batch::Group group : groups) parent_of(group).set(earliest_child(group));
+  full_fence();
+  for (const Batch::Group group : groups) parent_of(group).lower(earliest_child(group));
 }
 
 }  // namespace mayfly::detail

@@ -12,6 +12,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "mayfly/detail/store/chunked_array.h"
 #include "mayfly/detail/sync/hazard.h"
@@ -28,7 +29,8 @@ class DueTree {
   class Hint {
    public:
     [[nodiscard]] Nanos get() const { return kNever - urgency_.load(); }
-    void set(Nanos deadline) { urgency_.store(kNever - deadline); }
+    [[nodiscard]] Nanos urgency() const { return urgency_.load(); }
+    void set(Nanos deadline) { urgency_.store(kNever - deadline, std::memory_order_release); }
     bool lower(Nanos deadline) {
       Nanos urgency = urgency_.load();
       do {
@@ -45,12 +47,11 @@ class DueTree {
   // Some due chains, and the nodes above them.
   class Batch {
    public:
-    [[nodiscard]] const std::uint32_t* begin() const { return chains_.data(); }
-    [[nodiscard]] const std::uint32_t* end() const { return chains_.data() + chain_count_; }
+    [[nodiscard]] std::span<const std::uint32_t> chains() const { return {chains_.data(), chain_count_}; }
 
    private:
     friend class DueTree;
-    static constexpr std::size_t kEnough = 48;
+    static constexpr std::size_t kEnough = 64;
     struct Group {
       unsigned level;
       std::uint32_t parent;
@@ -85,13 +86,16 @@ class DueTree {
   void set(std::uint32_t chain, Nanos deadline);
 
   // A sweep collects, sets each chain's hint, and then raises.
-  void collect(Nanos cutoff, Batch& batch) const { collect(kLevels - 1, 0, cutoff, batch); }
+  void collect(Nanos cutoff, Batch& batch) const {
+    if (cutoff >= 0) collect(kLevels - 1, 0, cutoff, batch);
+  }
   void raise(const Batch& batch);
 
  private:
   bool lower_above(std::uint32_t chain, Nanos deadline);
   void collect(unsigned level, std::uint32_t parent, Nanos cutoff, Batch& batch) const;
   [[nodiscard]] Nanos earliest_child(Batch::Group group) const;
+  Hint& parent_of(Batch::Group group);
 
   std::array<ChunkedArray<Hint, kFanout>, kLevels> levels_;
   alignas(kCacheLine) Hint root_;

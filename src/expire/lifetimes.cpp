@@ -13,9 +13,6 @@ namespace {
 
 constexpr PutOptions kDefaults;
 
-// A deadline may trail by this share of the time left, so that most hits on a hot entry write nothing.
-constexpr Nanos kRenewalSteps = 256;
-
 Nanos nanos_or(const std::optional<Duration>& span, Nanos otherwise) {
   return span ? span->nanos() : otherwise;
 }
@@ -93,7 +90,7 @@ Nanos Lifetimes::ask_policy_on_write(const NodeRef& ref, const NodeRef* previous
   return after(now.start_of(lifetime), lifetime);
 }
 
-Nanos Lifetimes::begin_in_full(const NodeRef& ref, const PutOptions* given, const NodeRef* previous, Now& now,
+Nanos Lifetimes::begin_in_full(NodeRef ref, const PutOptions* given, const NodeRef* previous, Now& now,
                                Random& random) const {
   const PutOptions& options = given != nullptr ? *given : kDefaults;
   const Nanos ttl = ttl_with(options);
@@ -120,7 +117,7 @@ Nanos Lifetimes::begin_in_full(const NodeRef& ref, const PutOptions* given, cons
   return end;
 }
 
-Nanos Lifetimes::inherit(const NodeRef& ref, const NodeRef& previous, Now& now) const {
+Nanos Lifetimes::inherit(NodeRef ref, NodeRef previous, Now& now) const {
   const Nanos word = previous.node->deadline.load();
   Nanos hard_end = is_movable(word) ? limit(previous) : word;
   Nanos policy_end = kPolicyOff;
@@ -173,7 +170,7 @@ Nanos Lifetimes::ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now
   return answer;
 }
 
-Lifetimes::Hit Lifetimes::hit(const NodeRef& ref, Now& now) const {
+[[gnu::flatten]] Lifetimes::Hit Lifetimes::hit(const NodeRef& ref, Now& now) const {
   Nanos word = ref.node->deadline.load();
   for (;; now.forget()) {
     const Nanos end = deadline_in(ref, word);

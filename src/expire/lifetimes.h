@@ -45,7 +45,7 @@ class Lifetimes {
   static constexpr Nanos kOver = 0;
 
   // These two need the chain's lock, and return the new deadline.
-  Nanos inherit(const NodeRef& ref, const NodeRef& previous, Now& now) const;
+  Nanos inherit(NodeRef ref, NodeRef previous, Now& now) const;
   Nanos reset(const NodeRef& ref, Nanos ttl, Now& now) const;
 
   [[nodiscard]] Nanos deadline(const NodeRef& ref) const {
@@ -58,6 +58,18 @@ class Lifetimes {
   }
   [[nodiscard]] bool had_expired(const NodeRef& ref, Nanos time) const {
     return ends_by(ref, [time](Nanos deadline) { return deadline <= time; });
+  }
+
+  // True only for a value that is far from its deadline, and whose lifetime a hit now would not change.
+  bool needs_no_care(const NodeRef& ref, const TimeSource& time, TimePair& pair) const {
+    const Nanos word = ref.node->deadline.load(std::memory_order_relaxed);
+    if (!is_movable(word)) return word == kNever || word > time.bounds(pair).latest;
+    if ((ref.shape & (kHasIdle | kHasPolicy | kNoValue)) != kHasIdle || is_exact_) return false;
+    const TimeBounds now = time.bounds(pair);
+    const Nanos idle = layout_.idle(ref);
+    const Nanos end = limit(ref);
+    return std::min(~word, end) > now.latest &&
+           (~word >= end || ~word - now.earliest >= idle - (idle / kRenewalSteps));
   }
 
   Hit hit(const NodeRef& ref, Now& now) const;
@@ -73,6 +85,8 @@ class Lifetimes {
 
  private:
   static constexpr Nanos kPolicyOff = -1;  // as a policy deadline
+  // A deadline may trail by this share of the time left, so that most hits on a hot entry write nothing.
+  static constexpr Nanos kRenewalSteps = 256;
 
   static bool is_movable(Nanos word) { return word < 0; }
 
@@ -97,7 +111,7 @@ class Lifetimes {
   [[nodiscard]] Shape shape_with(const PutOptions& options) const;
   [[nodiscard]] Nanos ttl_with(const PutOptions& options) const;
   [[nodiscard]] Nanos jittered(Nanos lifetime, std::uint64_t dice) const;
-  Nanos begin_in_full(const NodeRef& ref, const PutOptions* given, const NodeRef* previous, Now& now,
+  Nanos begin_in_full(NodeRef ref, const PutOptions* given, const NodeRef* previous, Now& now,
                       Random& random) const;
   Nanos ask_policy_on_write(const NodeRef& ref, const NodeRef* previous, Now& now, std::uint64_t dice) const;
   Nanos ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now) const;

@@ -70,7 +70,7 @@ bool wants_refresh(Core& core, NodeNumber hit, std::uint64_t hash) {
   Engine& engine = Engine::of(core);
   Local& local = engine.local();
   // A hit on an entry that can expire has just read the clock.
-  const Nanos time = engine.time.manual() != nullptr ? engine.time.precise() : local.time.reading;
+  const Nanos time = engine.time.manual() != nullptr ? engine.time.precise() : local.time.bounds.earliest;
   const RefreshTime refresh(engine.layout(), engine.ref(hit));
   if (!refresh.is_due(time)) [[likely]] {
     return false;

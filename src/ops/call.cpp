@@ -29,8 +29,9 @@ void announce_all(Engine& engine, Local& local) noexcept {
   local.errands.take(Errand::notify);
 
   const Pass pass(engine.gate, local);
-  for (const Removal removal : local.unannounced)
-    retire(engine, local, engine.ref(removal.number), removal.cause);
+  for (const auto [number, cause] : local.unannounced) {
+    retire(engine, local, number, engine.layout().weight(engine.ref(number)), cause);
+  }
   local.unannounced.clear();
 }
 

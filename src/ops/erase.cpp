@@ -23,33 +23,29 @@ class LockedKey {
     if (engine_.has_ended) return;
     keep_table_in_step(engine_, local_);
     chain_ = Chain::lock_home(engine_.index, probe.hash);
-    position_ = find_locked(engine_, chain_, probe.hash, probe.matches);
-    if (!position_) return;
-    number_ = position_.number();
-    has_expired_ = engine_.lifetimes.has_expired(ref(), now_);
+    slot_ = find_locked(engine_, chain_, probe.hash, probe.matches);
+    has_expired_ = slot_ && engine_.lifetimes.has_expired(slot_.ref, now_);
   }
 
-  [[nodiscard]] NodeNumber number() const { return number_; }
+  [[nodiscard]] NodeNumber number() const { return slot_.ref.number; }
   [[nodiscard]] NodeNumber live_value() const {
-    return number_ != kNoNode && !has_expired_ && ref().has_value() ? number_ : kNoNode;
+    return slot_ && !has_expired_ && slot_.ref.has_value() ? slot_.ref.number : kNoNode;
   }
-  [[nodiscard]] Pin pin() const { return pin_locked(engine_, local_, ref()); }
+  [[nodiscard]] Pin pin() const { return pin_locked(engine_, local_, slot_.ref); }
 
   void erase(RemovalCause if_live) {
     begin_write();
-    if (!position_) return;
-    remove(engine_, local_, chain_, position_, ref(), has_expired_ ? RemovalCause::expired : if_live,
+    if (!slot_) return;
+    remove(engine_, local_, chain_, slot_.position, slot_.ref, has_expired_ ? RemovalCause::expired : if_live,
            credit_);
   }
 
   void set_ttl(Nanos ttl) {
     begin_write();
-    file_deadline(engine_, local_, chain_, engine_.lifetimes.reset(ref(), ttl, now_));
+    file_deadline(engine_, local_, chain_, engine_.lifetimes.reset(slot_.ref, ttl, now_));
   }
 
  private:
-  [[nodiscard]] NodeRef ref() const { return engine_.ref(number_); }
-
   void begin_write() {
     void_flight(engine_, probe_.hash, probe_.matches);
     local_.last_written = probe_.hash;
@@ -62,8 +58,7 @@ class LockedKey {
   Credit credit_;
   Now now_;
   Chain chain_;
-  Position position_;
-  NodeNumber number_ = kNoNode;
+  Slot slot_;
   bool has_expired_ = false;
 };
 

@@ -43,9 +43,9 @@ struct Found {
       return true;
     }
     bucket = engine.index.after(*bucket);
-    if (home.version() != version) return false;
+    if (bucket != nullptr && home.version() != version) return false;
   }
-  return engine.index.extent() == extent;
+  return engine.index.extent() == extent && home.version() == version;
 }
 
 // An entry that looked expired may have been replaced or prolonged just in time, by a writer that read the
@@ -55,6 +55,20 @@ bool is_expired_for_good(const Engine& engine, const Found& found, std::uint64_t
   if (!engine.lifetimes.has_expired(ref, now)) return false;
   await_writer(engine, hash);
   return found.position.number() == found.number && engine.lifetimes.has_expired(ref, now);
+}
+
+[[gnu::noinline]] bool confirm_live(Engine& engine, Reader& reader, NodeRef ref, Access access) {
+  if (!ref.has_value()) return false;
+  Now now(engine.time, reader.time);
+  if (access == Access::peek) return !engine.lifetimes.has_expired(ref, now);
+
+  const Lifetimes::Hit hit = engine.lifetimes.hit(ref, now);
+  // A resize that this misses reads the deadline after publishing its extent.
+  if (hit == Lifetimes::Hit::shortened &&
+      engine.due.lower(engine.index.extent().bucket_of(ref.node->hash), engine.lifetimes.deadline(ref))) {
+    engine.upkeep.watch_deadline();
+  }
+  return hit != Lifetimes::Hit::expired;
 }
 
 }  // namespace
@@ -74,7 +88,7 @@ Sighting look_up(Engine& engine, Local& local, const Probe& probe, Access access
     Found found;
     if (!search(engine, local.self, probe, found)) continue;
     if (!found.pin) return {};
-    if (accept(engine, local, *found.pin.node(), found.number, found.position.usage(), probe.hash, access)) {
+    if (accept(engine, local, found.number, found.position.usage(), access)) {
       return {.pin = std::move(found.pin), .is_live = true, .is_hit = true};
     }
     Now now(engine.time, local.time);
@@ -95,27 +109,20 @@ Claim find_anywhere(Core& core, const Probe& probe, Access access) {
   return {};
 }
 
-bool confirm_hit(Core& core, Reader& reader, NodeNumber number, std::uint64_t hash, Access access) {
+[[gnu::flatten]] bool accept(Core& core, Reader& reader, NodeNumber number, std::atomic<Usage>& usage,
+                             Access access) {
   Engine& engine = Engine::of(core);
   const NodeRef ref = engine.ref(number);
-  if (!ref.has_value()) return false;
-  Now now(engine.time, reader.time);
-  if (access == Access::peek) return !engine.lifetimes.has_expired(ref, now);
-
-  const Lifetimes::Hit hit = engine.lifetimes.hit(ref, now);
-  if (hit == Lifetimes::Hit::shortened) [[unlikely]] {
-    // A resize that this misses reads the deadline after publishing its extent.
-    if (engine.due.lower(engine.index.extent().bucket_of(hash), engine.lifetimes.deadline(ref))) {
-      engine.upkeep.watch_deadline();
-    }
+  if (!engine.lifetimes.needs_no_care(ref, engine.time, reader.time) &&
+      !confirm_live(engine, reader, ref, access)) {
+    return false;
   }
-  return hit != Lifetimes::Hit::expired;
-}
-
-void report_hit(Core& core, Reader& reader, std::atomic<Usage>& usage, NodeNumber number,
-                std::uint64_t hash) {
-  Engine::of(core).evictor.touch(static_cast<Local&>(reader).hand, usage, number,
-                                 static_cast<std::uint32_t>(hash));
+  if (access == Access::peek) return true;
+  if (tick_of(usage.load(std::memory_order_relaxed)) != core.tick.load(std::memory_order_relaxed)) {
+    engine.evictor.touch(static_cast<Local&>(reader).hand, usage, number);
+  }
+  reader.hits.add();
+  return true;
 }
 
 void report_miss(Core& core, Reader& reader, std::uint64_t hash, bool found_expired) {

@@ -14,12 +14,15 @@ namespace {
 constexpr std::size_t kLargestBatch = 2048;
 constexpr std::uint32_t kSpareNodes = 64;
 
-// Enough to spread the cost of a scan, and a small share of the cache across all its threads.
-std::size_t batch_size(const Engine& engine) {
+// A batch is enough to spread the cost of a scan, and a small share of the cache across all its threads.
+void set_retire_budget(const Engine& engine, Local& local) {
   constexpr std::size_t kShareOfCache = 16;
+  const std::size_t shares = kShareOfCache * engine.roster.size();
   const std::size_t smallest = engine.settings.type.is_measurable ? 32 : 4;  // an unknown value may be huge
-  return std::clamp(engine.room.entries.used() / (kShareOfCache * engine.roster.size()), smallest,
-                    kLargestBatch);
+  const std::size_t batch = std::clamp(engine.room.entries.used() / shares, smallest, kLargestBatch);
+  const std::size_t bytes = std::min(kMostRetiredBytes, engine.room.bytes.limit() / shares);
+  local.least_charge = (bytes / batch) + 1;
+  local.retire_budget = static_cast<std::ptrdiff_t>(bytes);
 }
 
 // False if there was no memory for the list.
@@ -38,13 +41,13 @@ bool list_hazards(const Engine& engine, Local& local) noexcept {
 }
 
 // Stashes the retired nodes that need no destructor, and returns those that do.
-NodeList sort_retired(const Engine& engine, Local& local) {
+[[gnu::flatten]] NodeList sort_retired(const Engine& engine, Local& local) {
   Arena& arena = *engine.arena;
   NodeList doomed;
   std::size_t held = 0;
   for (const NodeNumber number : local.retired) {
     const NodeRef ref(arena, number);
-    if (std::ranges::binary_search(local.hazards, number)) {
+    if (!local.hazards.empty() && std::ranges::binary_search(local.hazards, number)) {
       local.retired[held++] = number;
     } else if (!Arena::drop_reference(*ref.node)) {
       continue;
@@ -52,7 +55,7 @@ NodeList sort_retired(const Engine& engine, Local& local) {
       doomed.push(arena, number);
     } else {
       arena.destroy(ref);
-      local.stash.add(arena, ref);
+      local.stash.add(ref);
     }
   }
   local.retired.resize(held);
@@ -62,9 +65,14 @@ NodeList sort_retired(const Engine& engine, Local& local) {
 }  // namespace
 
 void grow_removal_lists(const Engine& engine, Local& local) {
-  constexpr std::size_t kFirstSize = 8;
-  local.retired.reserve(kFirstSize + (2 * (local.retired.size() + local.unannounced.size())));
-  if (engine.announces) local.unannounced.reserve(kFirstSize + (2 * local.unannounced.size()));
+  const auto room_in = [](auto& list, std::size_t promised) {
+    constexpr std::size_t kFirstSize = 8;
+    if (promised >= list.capacity()) list.reserve(kFirstSize + (2 * promised));
+    return list.capacity() - promised;
+  };
+  const std::size_t room = room_in(local.retired, local.retired.size() + local.unannounced.size());
+  local.removal_room =
+      engine.announces ? std::min(room, room_in(local.unannounced, local.unannounced.size())) : room;
 }
 
 void reclaim(Engine& engine, Local& local) noexcept {
@@ -76,11 +84,11 @@ void reclaim(Engine& engine, Local& local) noexcept {
     // A thread that only removes must not hoard what others could use.
     local.stash.shrink_to(arena, kSpareNodes);
     doomed = sort_retired(engine, local);
-    local.retired_bytes = 0;
-    local.reclaim_at = local.retired.size() + batch_size(engine);
+    set_retire_budget(engine, local);
     if (local.retired.capacity() > 4 * kLargestBatch && local.retired.empty() && local.unannounced.empty()) {
       local.retired = std::vector<NodeNumber>();
       local.unannounced = std::vector<Removal>();
+      local.removal_room = 0;
     }
   }
   if (doomed.empty()) return;
@@ -92,7 +100,7 @@ void reclaim(Engine& engine, Local& local) noexcept {
     destroyed.push(arena, number);
   }
   const Pass pass(engine.gate, local);
-  while (!destroyed.empty()) local.stash.add(arena, NodeRef(arena, destroyed.pop(arena)));
+  while (!destroyed.empty()) local.stash.add(NodeRef(arena, destroyed.pop(arena)));
 }
 
 bool reclaim_everywhere(Engine& engine, Local& local) {
@@ -107,7 +115,7 @@ bool reclaim_everywhere(Engine& engine, Local& local) {
     });
     engine.for_each_local([&](Local& other) {
       other.retired.clear();
-      other.retired_bytes = 0;
+
       other.stash.shrink_to(arena, 0);
       engine.table.overflow().set_stock(other.spare_buckets, 0);
     });

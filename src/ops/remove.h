@@ -3,7 +3,9 @@
 // A removed node is announced to the listener, then retired, then reclaimed once no reader holds it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <vector>
 
 #include "engine.h"
 
@@ -13,10 +15,10 @@ void grow_removal_lists(const Engine& engine, Local& local);
 
 // The only step that can fail, so it comes before any change.
 inline void prepare_removal(const Engine& engine, Local& local) {
-  if (local.retired.size() + local.unannounced.size() >= local.retired.capacity() ||
-      (engine.announces && local.unannounced.size() == local.unannounced.capacity())) [[unlikely]] {
+  if (local.removal_room == 0) [[unlikely]] {
     grow_removal_lists(engine, local);
   }
+  --local.removal_room;
 }
 
 inline RemovalCause cause_of_removal(const Engine& engine, const NodeRef& ref, RemovalCause if_live,
@@ -24,38 +26,44 @@ inline RemovalCause cause_of_removal(const Engine& engine, const NodeRef& ref, R
   return engine.lifetimes.has_expired(ref, now) ? RemovalCause::expired : if_live;
 }
 
-inline void retire(const Engine& engine, Local& local, const NodeRef& ref, RemovalCause cause) {
-  constexpr std::size_t kMostRetiredBytes = std::size_t{1} << 20;
-  constexpr std::size_t kShareOfLimit = 64;
-  if (local.retired.size() == local.retired.capacity()) __builtin_unreachable();
-  local.retired.push_back(ref.number);
-  local.retired_bytes += std::min(engine.layout().weight(ref), kMostRetiredBytes);
-  if (local.retired.size() >= local.reclaim_at ||
-      local.retired_bytes >= std::min(kMostRetiredBytes, engine.room.bytes.limit() / kShareOfLimit)) {
+inline constexpr std::size_t kMostRetiredBytes = std::size_t{1} << 20;
+
+// prepare_removal has made the room.
+template <class Element>
+void push_prepared(std::vector<Element>& list, Element element) {
+  if (list.data() + list.size() == list.data() + list.capacity()) __builtin_unreachable();
+  list.push_back(element);
+}
+
+inline void retire(const Engine& engine, Local& local, NodeNumber number, std::size_t weight,
+                   RemovalCause cause) {
+  push_prepared(local.retired, number);
+  local.retire_budget -=
+      static_cast<std::ptrdiff_t>(std::clamp(weight, local.least_charge, kMostRetiredBytes));
+  if (local.retire_budget <= 0) [[unlikely]] {
     local.errands.add(Errand::reclaim);
   }
   // If the thread now goes quiet, the background destroys what is left and gives back the room.
   const bool leaves_room = cause == RemovalCause::expired || cause == RemovalCause::erased;
-  if ((leaves_room || engine.arena->runs_destructors(ref.shape)) && engine.upkeep.lacks_chores()) {
+  if ((leaves_room || engine.settings.type.destroy != nullptr) && engine.upkeep.lacks_chores()) [[unlikely]] {
     local.errands.add(Errand::ask_for_chores);
   }
 }
 
 // For a node that has just left its slot.
-inline void note_removal(const Engine& engine, Local& local, const NodeRef& ref, RemovalCause cause,
-                         Credit& credit) {
-  credit.entry_left(engine.layout().weight(ref));
-  if (ref.has_value()) {
+inline void note_removal(const Engine& engine, Local& local, const NodeRef& ref, std::size_t weight,
+                         RemovalCause cause) {
+  if (ref.has_value()) [[likely]] {
     if (cause == RemovalCause::evicted) local.evicted.add();
     if (cause == RemovalCause::expired) local.expired.add();
     if (engine.announces) {
-      local.unannounced.push_back({.number = ref.number, .cause = cause});
+      push_prepared(local.unannounced, {.number = ref.number, .cause = cause});
       local.callbacks.set();
       local.errands.add(Errand::notify);
       return;
     }
   }
-  retire(engine, local, ref, cause);
+  retire(engine, local, ref.number, weight, cause);
 }
 
 inline void remove(Engine& engine, Local& local, const Chain& chain, Position position, const NodeRef& ref,
@@ -63,14 +71,16 @@ inline void remove(Engine& engine, Local& local, const Chain& chain, Position po
   prepare_removal(engine, local);
   engine.evictor.depart(local.hand, ref, position.usage().load(std::memory_order_relaxed), cause);
   chain.erase(position, local.spare_buckets);
-  note_removal(engine, local, ref, cause, credit);
+  const std::size_t weight = engine.layout().weight(ref);
+  credit.entry_left(weight);
+  note_removal(engine, local, ref, weight, cause);
 }
 
 // False if no victim could be locked.
 inline bool evict_one(Engine& engine, Local& local, Holding holding, Now& now, Credit& credit) {
   Victim victim;
   if (!engine.evictor.choose(local.hand, holding, now, victim)) return false;
-  const NodeRef ref = engine.ref(victim.position().number());
+  const NodeRef ref = engine.ref(victim.number());
   remove(engine, local, victim.chain(), victim.position(), ref,
          cause_of_removal(engine, ref, RemovalCause::evicted, now), credit);
   return true;

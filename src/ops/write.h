@@ -9,20 +9,31 @@ namespace mayfly::detail {
 // empty.
 Stored store_loaded(Engine& engine, Draft& draft, Flight& flight, Pin* stored);
 
-// The entry that has the probe's key, in its locked chain.
+// A key's entry in its locked chain, if it has one.
+struct Slot {
+  explicit operator bool() const { return static_cast<bool>(position); }
+
+  Position position;
+  NodeRef ref;
+};
+
 template <class Matches>
-Position find_locked(const Engine& engine, const Chain& chain, std::uint64_t hash, const Matches& matches) {
-  return chain.find(tag_of(hash), [&](NodeNumber number) {
-    const Node& node = *engine.nodes->node(number);
-    return node.hash == static_cast<std::uint32_t>(hash) && matches(node);
+Slot find_locked(const Engine& engine, const Chain& chain, std::uint64_t hash, const Matches& matches) {
+  NodeRef ref;
+  const Position position = chain.find(tag_of(hash), [&](NodeNumber number) {
+    ref = engine.ref(number);
+    return ref.node->hash == static_cast<std::uint32_t>(hash) && matches(*ref.node);
   });
+  return {.position = position, .ref = position ? ref : NodeRef()};
 }
 
 // A write wins over its key's load. The key's chain is locked.
 template <class Matches>
 void void_flight(const Engine& engine, std::uint64_t hash, const Matches& matches) {
-  if (Flights* const flights = engine.flights_if_any(); flights != nullptr && flights->may_have(hash)) {
-    flights->void_key({.hash = hash, .matches = matches});
+  if (Flights* const flights = engine.flights_if_any(); flights != nullptr && flights->may_have(hash))
+      [[unlikely]] {
+    const Matches spilled = matches;
+    flights->void_key({.hash = hash, .matches = spilled});
   }
 }
 

@@ -10,7 +10,6 @@
 
 #include "mayfly/detail/store/index.h"
 #include "store/overflow_pool.h"
-#include "sync/backoff.h"
 
 namespace mayfly::detail {
 
@@ -28,72 +27,106 @@ struct Position {
   unsigned slot = 0;
 };
 
+// Where a hash belongs, as long as the table's extent stays the same.
+struct Home {
+  Home(const Index& index, std::uint64_t hash)
+      : extent(index.extent()), id(extent.bucket_of(hash)), bucket(&index.buckets[id]) {}
+
+  TableExtent extent;
+  std::uint32_t id;
+  Bucket* bucket;
+};
+
 class Chain {
  public:
   Chain() = default;
   Chain(Chain&& other) noexcept
-      : index_(other.index_), home_(std::exchange(other.home_, nullptr)), id_(other.id_) {}
+      : index_(other.index_),
+        home_(other.home_),
+        id_(other.id_),
+        holds_lock_(std::exchange(other.holds_lock_, false)) {}
   Chain& operator=(Chain&& other) noexcept {
     unlock();
     index_ = other.index_;
-    home_ = std::exchange(other.home_, nullptr);
+    home_ = other.home_;
     id_ = other.id_;
+    holds_lock_ = std::exchange(other.holds_lock_, false);
     return *this;
   }
-  ~Chain() { unlock(); }
+  [[gnu::always_inline]] ~Chain() { unlock(); }
 
   // Empty if another thread has it. The table may have shrunk past `id` by then, leaving the chain without
   // entries.
   static Chain try_lock(const Index& index, std::uint32_t id) {
     Bucket& home = index.buckets[id];
-    if ((home.control.fetch_or(Bucket::kLocked) & Bucket::kLocked) != 0) return {};
-    return {index, home, id};
+    if (!try_lock(home)) [[unlikely]] {
+      return {};
+    }
+    return {index, home, id, true};
   }
 
   static Chain lock(const Index& index, std::uint32_t id) {
-    for (Backoff backoff;; backoff.wait()) {
-      if (Chain chain = try_lock(index, id)) return chain;
+    Bucket& home = index.buckets[id];
+    if (!try_lock(home)) [[unlikely]] {
+      wait_and_lock(home);
     }
+    return {index, home, id, true};
   }
 
   // The chain where a hash belongs. It stays so while it is locked.
-  static Chain lock_home(const Index& index, std::uint64_t hash) {
-    for (Backoff backoff;; backoff.wait()) {
-      const TableExtent extent = index.extent();
-      Chain chain = try_lock(index, extent.bucket_of(hash));
-      if (chain && (index.extent() == extent || index.extent().bucket_of(hash) == chain.id_)) [[likely]] {
+  static Chain lock_home(const Index& index, std::uint64_t hash, Home home) {
+    while (true) {
+      if (!try_lock(*home.bucket)) [[unlikely]] {
+        wait_and_lock(*home.bucket);
+      }
+      Chain chain(index, *home.bucket, home.id, true);
+      if (index.extent() == home.extent) [[likely]] {
         return chain;
       }
+      home = Home(index, hash);
+      if (home.id == chain.id_) return chain;
     }
   }
+  static Chain lock_home(const Index& index, std::uint64_t hash) {
+    return lock_home(index, hash, {index, hash});
+  }
+
+  // A chain whose lock the thread already holds.
+  static Chain borrow(const Index& index, std::uint32_t id) { return {index, index.buckets[id], id, false}; }
 
   void unlock() {
-    if (home_ == nullptr) return;
+    if (!std::exchange(holds_lock_, false)) return;
     // Pairs with try_lock.
-    home_->control.store(home_->control.load(std::memory_order_relaxed) & ~Bucket::kLocked,
+    home_->control.store(home_->control.load(std::memory_order_relaxed) - Bucket::kLocked,
                          std::memory_order_release);
-    home_ = nullptr;
   }
 
   explicit operator bool() const { return home_ != nullptr; }
   [[nodiscard]] std::uint32_t id() const { return id_; }
+  [[nodiscard]] Bucket& home() const { return *home_; }
+
+  void advance_version(std::uint32_t steps) const { advance_version(*home_, steps); }
 
   // The first entry with this tag for which `matches(number)`.
   template <class Matches>
   [[nodiscard]] Position find(Tag tag, Matches matches) const {
-    for (Bucket* bucket = home_; bucket != nullptr; bucket = index_->after(*bucket)) {
+    Bucket* bucket = home_;
+    do {
       for (SlotSet slots = bucket->with_tag(tag); slots; slots.drop_first()) {
         if (matches(bucket->number(slots.first()))) return {.bucket = bucket, .slot = slots.first()};
       }
-    }
+      bucket = index_->after(*bucket);
+    } while (bucket != nullptr);
     return {};
   }
 
   [[nodiscard]] Position find(NodeNumber number) const {
     for (Bucket* bucket = home_; bucket != nullptr; bucket = index_->after(*bucket)) {
-      for (unsigned slot = 0; slot < Bucket::kSlots; ++slot) {
-        if (bucket->number(slot) == number) return {.bucket = bucket, .slot = slot};
-      }
+      unsigned slots = 0;
+#pragma GCC unroll 8
+      for (unsigned slot = Bucket::kSlots; slot-- != 0;)
+        slots = (2 * slots) + unsigned{bucket->number(slot) == number};
+      if (slots != 0) return {.bucket = bucket, .slot = static_cast<unsigned>(std::countr_zero(slots))};
     }
     return {};
   }
@@ -129,11 +162,11 @@ class Chain {
   void insert(Tag tag, NodeNumber number, Usage usage, SpareBuckets& spares) const {
     Bucket* last = home_;
     while (Bucket* next = index_->after(*last)) last = next;
-    SlotSet gaps = last->with_tag(0);
+    SlotSet gaps = last->first_with_tag(0);
     if (!gaps) [[unlikely]] {
       last->next.store(spares.pop(*index_), std::memory_order_release);
       last = index_->after(*last);
-      gaps = last->with_tag(0);
+      gaps = last->first_with_tag(0);
     }
     const Position position{.bucket = last, .slot = gaps.first()};
     position.usage().store(usage, std::memory_order_relaxed);
@@ -149,12 +182,23 @@ class Chain {
     if (home_->next.load(std::memory_order_relaxed) == 0) [[likely]] {
       clear(position);
     } else {
-      erase_and_compact(position, spares);
+      erase_and_compact(*index_, *home_, position, spares);
     }
   }
 
  private:
-  Chain(const Index& index, Bucket& home, std::uint32_t id) : index_(&index), home_(&home), id_(id) {}
+  Chain(const Index& index, Bucket& home, std::uint32_t id, bool holds_lock)
+      : index_(&index), home_(&home), id_(id), holds_lock_(holds_lock) {}
+
+  static bool try_lock(Bucket& home) {
+    return (home.control.fetch_or(Bucket::kLocked) & Bucket::kLocked) == 0;
+  }
+  static void wait_and_lock(Bucket& home);
+
+  static void advance_version(Bucket& home, std::uint32_t steps) {
+    home.control.store(home.control.load(std::memory_order_relaxed) + (steps * Bucket::kVersionStep),
+                       std::memory_order_release);
+  }
 
   static void set_tag(Position position, Tag tag) {
     const auto change = static_cast<std::uint64_t>(position.tag() ^ tag)
@@ -168,11 +212,12 @@ class Chain {
     set_tag(position, 0);
   }
 
-  void erase_and_compact(Position position, SpareBuckets& spares) const;
+  static void erase_and_compact(const Index& index, Bucket& home, Position position, SpareBuckets& spares);
 
   const Index* index_ = nullptr;
   Bucket* home_ = nullptr;
   std::uint32_t id_ = 0;
+  bool holds_lock_ = false;
 };
 
 }  // namespace mayfly::detail

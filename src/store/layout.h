@@ -20,15 +20,18 @@ namespace mayfly::detail {
 
 // A node with what its number says about it.
 struct NodeRef {
+  NodeRef() = default;
+  NodeRef(Node* its_node, NodeNumber its_number, Shape its_shape)
+      : node(its_node), number(its_number), shape(its_shape) {}
   NodeRef(const NodeMap& map, NodeNumber its_number)
       : node(map.node(its_number)), number(its_number), shape(map.shape(its_number)) {}
 
   [[nodiscard]] bool has(Shape flags) const { return (shape & flags) == flags; }
   [[nodiscard]] bool has_value() const { return !has(kNoValue); }
 
-  Node* node;
-  NodeNumber number;
-  Shape shape;
+  Node* node = nullptr;
+  NodeNumber number = kNoNode;
+  Shape shape = 0;
 };
 
 struct LruLinks {
@@ -52,6 +55,7 @@ class Layout {
       const std::size_t words = common + static_cast<unsigned>(std::popcount(shape & ~unsigned{kHasPolicy})) +
                                 unsigned{has_policy_deadline} + (has_policy ? features.policy_words : 0);
       words_[shape] = static_cast<std::uint8_t>(words);
+      footprints_[shape] = stride(static_cast<Shape>(shape)) + kShareOfTables;
     }
   }
 
@@ -64,7 +68,7 @@ class Layout {
   }
 
   // What an entry costs the cache, apart from any heap that its key and value own.
-  [[nodiscard]] std::size_t footprint(Shape shape) const { return stride(shape) + kShareOfTables; }
+  [[nodiscard]] std::size_t footprint(Shape shape) const { return footprints_[shape]; }
   [[nodiscard]] std::size_t weight(const NodeRef& ref) const {
     return ref.has(kHasWeight) ? stored_weight(ref) : footprint(ref.shape);
   }
@@ -111,6 +115,7 @@ class Layout {
   EntryType type_;
   Features features_;
   std::array<std::uint8_t, kShapes> words_{};
+  std::array<std::size_t, kShapes> footprints_{};
 };
 
 }  // namespace mayfly::detail

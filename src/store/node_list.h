@@ -14,10 +14,11 @@ class NodeList {
   [[nodiscard]] std::uint32_t size() const { return size_; }
   [[nodiscard]] NodeNumber top() const { return top_; }
 
-  void push(const NodeMap& map, NodeNumber number) {
-    map.node(number)->hash = std::exchange(top_, number);
+  void push(Node& node, NodeNumber number) {
+    node.hash = std::exchange(top_, number);
     ++size_;
   }
+  void push(const NodeMap& map, NodeNumber number) { push(*map.node(number), number); }
 
   NodeNumber pop(const NodeMap& map) {
     --size_;

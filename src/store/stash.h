@@ -35,7 +35,7 @@ class Stash {
     __builtin_prefetch(arena.node(free_[shape].top()), 1);
   }
 
-  void add(const Arena& arena, const NodeRef& ref) { free_[ref.shape].push(arena, ref.number); }
+  void add(const NodeRef& ref) { free_[ref.shape].push(*ref.node, ref.number); }
 
   void shrink_to(Arena& arena, std::uint32_t kept) {
     for (NodeList& list : free_) {
@@ -46,7 +46,7 @@ class Stash {
   // Only by the thread itself, or when it can make no more calls.
   void empty(Arena& arena) {
     for (NodeNumber& number : ready_) {
-      if (number != kNoNode) add(arena, NodeRef(arena, std::exchange(number, kNoNode)));
+      if (number != kNoNode) add(NodeRef(arena, std::exchange(number, kNoNode)));
     }
     shrink_to(arena, 0);
   }

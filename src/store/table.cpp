@@ -1,6 +1,7 @@
 #include "store/table.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace mayfly::detail {
 
@@ -12,9 +13,22 @@ void copy_entry(Position position, const Chain& to, SpareBuckets& spares) {
 
 }  // namespace
 
+void Table::publish(TableExtent extent, const Chain& receiver) {
+  // A reader that slept through this change and its reverse finds the same extent, but not the same version.
+  constexpr std::uint32_t kFarStep = 0x9e3779b9;
+  receiver.advance_version(++changes_ * kFarStep);
+  index_.current_extent.store(extent);
+
+  // Four and a half entries a chain leave few chains longer than one bucket.
+  const std::size_t chains = extent.buckets();
+  fewest_entries_.store(chains - std::min<std::size_t>(chains, kSmallTable), std::memory_order_relaxed);
+  most_entries_.store(chains < kMaxChains ? chains * 9 / 2 : std::numeric_limits<std::size_t>::max(),
+                      std::memory_order_relaxed);
+}
+
 Table::Moved Table::split(SpareBuckets& spares) {
   const std::uint32_t added = chains();
-  const TableExtent grown = index_.extent().resized(added + 1);
+  const TableExtent grown(added + 1);
   index_.buckets.reserve(std::size_t{added} + 1);
   resident_ = std::max(resident_, added + 1);
 
@@ -26,7 +40,7 @@ Table::Moved Table::split(SpareBuckets& spares) {
   moved.from.for_each([&](Position position) {
     if (moves(position)) copy_entry(position, moved.to, spares);
   });
-  index_.current_extent.store(grown);
+  publish(grown, moved.to);
   moved.from.sift([&](Position position) {
     if (!moves(position)) return false;
     moved.from.erase(position, spares);
@@ -40,7 +54,7 @@ Table::Moved Table::merge(SpareBuckets& spares) {
   Moved moved{.from = Chain::lock(index_, last), .to = Chain::lock(index_, parent_of(last))};
   overflow_.stock(spares, moved.from.length());
   moved.from.for_each([&](Position position) { copy_entry(position, moved.to, spares); });
-  index_.current_extent.store(index_.extent().resized(last));
+  publish(TableExtent(last), moved.to);
   moved.from.sift([&](Position position) {
     moved.from.erase(position, spares);
     return true;

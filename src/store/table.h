@@ -30,17 +30,23 @@ class Table {
   [[nodiscard]] std::uint32_t chains() const { return index_.extent().buckets(); }
   [[nodiscard]] OverflowPool& overflow() { return overflow_; }
 
-  // Four and a half entries a chain leave few chains longer than one bucket.
   [[nodiscard]] bool is_crowded(std::size_t entries) const {
-    return 2 * entries > std::size_t{9} * chains() && chains() < kMaxChains;
+    return entries > most_entries_.load(std::memory_order_relaxed);
   }
-  [[nodiscard]] bool is_sparse(std::size_t entries) const { return entries + kSmallTable < chains(); }
+  [[nodiscard]] bool is_sparse(std::size_t entries) const {
+    return entries < fewest_entries_.load(std::memory_order_relaxed);
+  }
 
-  // Starts fetching the nodes in a chain's first bucket. Needs no lock.
+  // Starts fetching a chain's first nodes and its second bucket. Needs no lock.
   void prefetch_nodes(std::uint32_t chain) const {
     const Bucket& home = index_.buckets[chain];
-    for (const std::atomic<NodeNumber>& number : home.numbers) {
-      __builtin_prefetch(nodes_.node(number.load(std::memory_order_relaxed)));
+    prefetch_nodes(home);
+    if (const Bucket* const next = index_.after(home)) __builtin_prefetch(next);
+  }
+  void prefetch_nodes(const Bucket& bucket) const {
+#pragma GCC unroll 8
+    for (const std::atomic<NodeNumber>& number : bucket.numbers) {
+      nodes_.prefetch(number.load(std::memory_order_relaxed));
     }
   }
 
@@ -63,8 +69,13 @@ class Table {
   static constexpr std::uint32_t kSmallTable = 4;
   static constexpr std::uint32_t kSmallestTrim = 512;
 
+  void publish(TableExtent extent, const Chain& receiver);
+
   Index& index_;
   const NodeMap& nodes_;
+  std::atomic<std::size_t> fewest_entries_{0};
+  std::atomic<std::size_t> most_entries_{4};
+  std::uint32_t changes_ = 0;
   OverflowPool overflow_;
   std::uint32_t resident_ = 1;  // chains whose memory is in use
 };

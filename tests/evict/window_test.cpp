@@ -19,7 +19,7 @@ class BareIndex {
  public:
   explicit BareIndex(std::uint32_t chains) {
     index.buckets.reserve(chains);
-    index.current_extent = TableExtent().resized(chains);
+    index.current_extent = TableExtent(chains);
   }
 
   void add(std::uint32_t chain, Usage usage) {

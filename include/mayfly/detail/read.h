@@ -17,11 +17,10 @@ enum class Access : std::uint8_t {
   load,  // like get, but a miss is left for the caller to count
 };
 
-// Handles every case; in src/ops/read.cpp with the three below.
+// These three are in src/ops/read.cpp. The first handles every case.
 Claim find_anywhere(Core& core, const Probe& probe, Access access);
-// For a node whose deadline is near, past or movable. False unless it is a hit.
-bool confirm_hit(Core& core, Reader& reader, NodeNumber number, std::uint64_t hash, Access access);
-void report_hit(Core& core, Reader& reader, std::atomic<Usage>& usage, NodeNumber number, std::uint64_t hash);
+// Decides whether a pinned node with the right key is a hit, and if so does what the hit owes.
+bool accept(Core& core, Reader& reader, NodeNumber number, std::atomic<Usage>& usage, Access access);
 void report_miss(Core& core, Reader& reader, std::uint64_t hash, bool found_expired);
 
 inline void count_miss(Core& core, Reader& reader, std::uint64_t hash, bool found_expired) {
@@ -31,20 +30,20 @@ inline void count_miss(Core& core, Reader& reader, std::uint64_t hash, bool foun
   reader.misses.add();
 }
 
-// Decides whether a pinned node with the right key is a hit, and if so does what the hit owes.
-[[gnu::always_inline]] inline bool accept(Core& core, Reader& reader, Node& node, NodeNumber number,
-                                          std::atomic<Usage>& usage, std::uint64_t hash, Access access) {
+// The same as accept(), and quicker for a hit that changes nothing in the entry.
+template <Access kAccess>
+[[gnu::always_inline]] inline bool accept_quickly(Core& core, Reader& reader, const Node& node,
+                                                  NodeNumber number, std::atomic<Usage>& usage) {
   const Nanos deadline = node.deadline.load(std::memory_order_relaxed);
-  const bool plainly_live =
-      deadline == kNever || (deadline > 0 && deadline > core.time.bounds(reader.time).latest);
-  if (!plainly_live && !confirm_hit(core, reader, number, hash, access)) [[unlikely]] {
+  if (deadline < 0 || (kAccess != Access::peek && tick_of(usage.load(std::memory_order_relaxed)) !=
+                                                      core.tick.load(std::memory_order_relaxed)))
+      [[unlikely]] {
+    return accept(core, reader, number, usage, kAccess);
+  }
+  if (deadline != kNever && deadline <= core.time.bounds(reader.time).latest) [[unlikely]] {
     return false;
   }
-  if (access == Access::peek) return true;
-  if (tick_of(usage.load(std::memory_order_relaxed)) != core.tick.load(std::memory_order_relaxed)) {
-    report_hit(core, reader, usage, number, hash);
-  }
-  reader.hits.add();
+  if (kAccess != Access::peek) reader.hits.add();
   return true;
 }
 
@@ -63,44 +62,50 @@ inline void count_miss(Core& core, Reader& reader, std::uint64_t hash, bool foun
 
 inline void prefetch_node(const Core& core, std::uint64_t hash) {
   const Bucket& home = core.index.home_of(hash);
-  if (const SlotSet slots = home.with_tag(tag_of(hash))) {
-    __builtin_prefetch(core.nodes->node(home.number(slots.first())));
-  }
+  if (const SlotSet slots = home.first_with_tag(tag_of(hash)))
+    core.nodes->prefetch(home.number(slots.first()));
+}
+
+// True only if the key is absent, as seen from a chain of one bucket.
+[[gnu::always_inline]] inline bool is_plainly_absent(const Index& index, TableExtent extent,
+                                                     const Bucket& home, std::uint64_t hash) {
+  const std::uint32_t version = home.version();
+  return home.next.load(std::memory_order_acquire) == 0 && !home.first_with_tag(tag_of(hash)) &&
+         index.extent() == extent && home.version() == version;
 }
 
 // `matches` is small and copied, so that nothing is spilled to memory for the sake of the slow path.
 template <Access kAccess, class Matches>
 [[gnu::always_inline]] inline Pin find(Core& core, std::uint64_t hash, Matches matches) {
-  NodeMap& nodes = *core.nodes;
   ThreadRecord& thread = *current_thread;
   HazardSlot& hazard = thread.slots[0];
-  Reader& reader =
-      *core.readers[thread.direct_index].load(std::memory_order_acquire);  // pairs with Engine::add_local
+  // Pairs with Engine::add_local.
+  Reader& reader = *core.readers[thread.direct_index].load(std::memory_order_acquire);
 
   if (reader.thread == &thread && hazard.is_free()) [[likely]] {
     const TableExtent extent = core.index.extent();
     Bucket& home = core.index.buckets[extent.bucket_of(hash)];
-    const std::uint32_t version = home.version();
-    if (const SlotSet candidates = home.with_tag(tag_of(hash))) [[likely]] {
+    // The one key in 256 whose top byte is not its tag finds an empty slot or none, and goes the long way.
+    if (const SlotSet candidates = home.first_with_tag(hash >> kTagShift)) [[likely]] {
       const unsigned slot = candidates.first();
+      NodeMap& nodes = *core.nodes;
       if (const NodeNumber number = protect(nodes, thread, hazard, home, slot); number != kNoNode)
           [[likely]] {
         Node* const node = nodes.node(number);
         if (node == nullptr) __builtin_unreachable();
         Pin pin(nodes, Claim::by_slot(node, hazard));
-        if (matches(*node) && accept(core, reader, *node, number, home.usage[slot], hash, kAccess))
+        if (matches(*node) && accept_quickly<kAccess>(core, reader, *node, number, home.usage[slot]))
             [[likely]] {
           return {nodes, pin.detach()};
         }
       }
-    } else if (home.next.load(std::memory_order_acquire) == 0 && home.version() == version &&
-               core.index.extent() == extent) {
+    } else if (is_plainly_absent(core.index, extent, home, hash)) {
       if (kAccess == Access::get) count_miss(core, reader, hash, false);
       return {};
     }
   }
   const Matches spilled = matches;
-  return {nodes, find_anywhere(core, {.hash = hash, .matches = spilled}, kAccess)};
+  return {*core.nodes, find_anywhere(core, {.hash = hash, .matches = spilled}, kAccess)};
 }
 
 }  // namespace mayfly::detail

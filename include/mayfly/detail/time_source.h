@@ -15,15 +15,15 @@
 
 namespace mayfly::detail {
 
-// One thread's last precise reading.
-struct TimePair {
-  std::timespec stamp{.tv_sec = 0, .tv_nsec = -1};
-  Nanos reading = 0;
-};
-
 struct TimeBounds {
   Nanos earliest;
   Nanos latest;
+};
+
+// One thread's last precise reading.
+struct TimePair {
+  std::timespec stamp{.tv_sec = 0, .tv_nsec = -1};
+  TimeBounds bounds{.earliest = 0, .latest = 0};
 };
 
 class TimeSource {
@@ -36,16 +36,16 @@ class TimeSource {
   explicit TimeSource(std::shared_ptr<ManualClock> manual);
 
   TimeBounds bounds(TimePair& pair) const {
-    if (manual_) {
+    if (manual_) [[unlikely]] {
       const Nanos now = manual_->now_.load();
       return {.earliest = now, .latest = now};
     }
     std::timespec stamp;
     read_stamp_(stamp_clock_, &stamp);
     if (stamp.tv_nsec != pair.stamp.tv_nsec || stamp.tv_sec != pair.stamp.tv_sec) [[unlikely]] {
-      pair = {.stamp = stamp, .reading = precise()};
+      pair_up(pair, stamp);
     }
-    return {.earliest = pair.reading, .latest = pair.reading + kSlack};
+    return pair.bounds;
   }
 
   [[nodiscard]] Nanos precise() const;
@@ -55,6 +55,8 @@ class TimeSource {
   [[nodiscard]] bool set_alarm(Nanos when, ManualClock::Bell bell) const;
 
  private:
+  static void pair_up(TimePair& pair, std::timespec stamp);
+
   ReadStamp read_stamp_;
   int stamp_clock_;
   std::shared_ptr<ManualClock> manual_;

@@ -18,7 +18,7 @@ struct Draft {
   // `given` is null for the cache's defaults.
   Draft(Core& core, std::uint64_t key_hash, const PutOptions* given, bool has_value = true);
   // For a node that will never be stored. Its cache may be gone.
-  Draft(NodeMap& map, Shape shape);
+  Draft(NodeMap& map, Shape its_shape);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() {
@@ -41,6 +41,7 @@ struct Draft {
   std::size_t measure =
       0;  // the weigher's answer if there is a weigher; otherwise the heap that the entry owns
   NodeNumber number;
+  Shape shape = 0;
   bool is_built = false;
 };
 

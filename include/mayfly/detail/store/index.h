@@ -39,6 +39,11 @@ class SlotSet {
   static SlotSet with_tag(std::uint64_t tags, Tag tag) {
     return SlotSet(~nonzero(tags ^ (kOnes * tag)) & kTops);
   }
+  // Quicker, but only first() is right.
+  static SlotSet first_with_tag(std::uint64_t tags, std::uint64_t tag) {
+    const std::uint64_t differences = tags ^ (kOnes * tag);
+    return SlotSet((differences - kOnes) & ~differences & kTops);
+  }
   static SlotSet occupied(std::uint64_t tags) { return SlotSet(nonzero(tags) & kTops); }
 
   explicit operator bool() const { return bits_ != 0; }
@@ -67,6 +72,9 @@ struct alignas(kCacheLine) Bucket {
   [[nodiscard]] SlotSet with_tag(Tag tag) const {
     return SlotSet::with_tag(tags.load(std::memory_order_acquire), tag);
   }
+  [[nodiscard]] SlotSet first_with_tag(std::uint64_t tag) const {
+    return SlotSet::first_with_tag(tags.load(std::memory_order_acquire), tag);
+  }
   [[nodiscard]] SlotSet occupied() const { return SlotSet::occupied(tags.load(std::memory_order_acquire)); }
   [[nodiscard]] NodeNumber number(unsigned slot) const {
     return numbers[slot].load(std::memory_order_acquire);
@@ -84,32 +92,23 @@ static_assert(sizeof(Bucket) == kCacheLine);
 // How many chains the table has. One word, so that readers get it whole.
 class TableExtent {
  public:
+  TableExtent() = default;
+  explicit TableExtent(std::uint32_t buckets)
+      : word_((std::uint64_t{buckets} << kBucketsShift) | (std::bit_ceil(buckets) - 1)) {}
+
   [[nodiscard]] std::uint32_t buckets() const { return static_cast<std::uint32_t>(word_ >> kBucketsShift); }
 
+  // A bucket that is yet to be split goes by one bit fewer.
   [[nodiscard]] std::uint32_t bucket_of(std::uint64_t hash) const {
-    const std::uint32_t mask = (std::uint32_t{1} << depth()) - 1;
+    const auto mask = static_cast<std::uint32_t>(word_);
     const std::uint32_t deep = static_cast<std::uint32_t>(hash) & mask;
     return deep < buckets() ? deep : deep & (mask >> 1);
-  }
-
-  // The most hash bits that pick a bucket; buckets yet to be split use one fewer.
-  [[nodiscard]] unsigned depth() const { return static_cast<unsigned>(word_ & kDepthMask); }
-
-  [[nodiscard]] TableExtent resized(std::uint32_t buckets) const {
-    const std::uint64_t generation = (word_ + kGenerationStep) & kGenerationMask;
-    TableExtent next;
-    next.word_ = (std::uint64_t{buckets} << kBucketsShift) | generation |
-                 static_cast<std::uint64_t>(std::bit_width(buckets - 1));
-    return next;
   }
 
   friend bool operator==(TableExtent, TableExtent) = default;
 
  private:
-  static constexpr std::uint64_t kDepthMask = 31;
-  static constexpr std::uint64_t kGenerationStep = kDepthMask + 1;
   static constexpr unsigned kBucketsShift = 32;
-  static constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << kBucketsShift) - kGenerationStep;
 
   std::uint64_t word_ = std::uint64_t{1} << kBucketsShift;
 };

@@ -49,6 +49,8 @@ class NodeMap {
     return std::bit_cast<Node*>(extent.origin.load(std::memory_order_relaxed) +
                                 (std::size_t{number} * extent.stride.load(std::memory_order_relaxed)));
   }
+  // kNoNode leads to the map itself: prefetching an unmapped address would cost a page walk.
+  void prefetch(NodeNumber number) const { __builtin_prefetch(node(number)); }
   [[nodiscard]] Shape shape(NodeNumber number) const { return extents_[number >> kIndexBits].shape; }
 
   // What a hazard slot holds for the node: unique across caches.
@@ -67,7 +69,9 @@ class NodeMap {
     Shape shape = 0;
   };
 
-  explicit NodeMap(std::uint64_t hazard_prefix) : hazard_prefix_(hazard_prefix) {}
+  explicit NodeMap(std::uint64_t hazard_prefix) : hazard_prefix_(hazard_prefix) {
+    extents_[0].origin.store(std::bit_cast<std::uintptr_t>(this), std::memory_order_relaxed);
+  }
   Extent& extent(std::size_t index) { return extents_[index]; }
 
  private:

@@ -13,7 +13,9 @@ namespace mayfly::detail {
 // A claim on a node, by a hazard slot or a counted reference. Two words, so that it is returned in registers.
 struct Claim {
   static Claim by_slot(Node* node, HazardSlot& slot) {
-    return {.node = node, .token = std::bit_cast<std::uintptr_t>(&slot)};
+    const Claim claim{.node = node, .token = std::bit_cast<std::uintptr_t>(&slot)};
+    if (claim.is_counted()) __builtin_unreachable();
+    return claim;
   }
   static Claim by_count(Node* node, NodeNumber number) {
     return {.node = node, .token = (std::uintptr_t{number} << 1) | 1};
