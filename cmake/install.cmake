@@ -30,7 +30,6 @@ endif()
 mayfly_install_library(mayfly include)
 
 if(TARGET mayfly_redis)
-  set_target_properties(mayfly_redis PROPERTIES EXPORT_NAME redis)
   mayfly_find_libraries_in(mayfly_redis .)
   mayfly_install_library(mayfly_redis redis/include)
 endif()
