@@ -203,6 +203,8 @@ class Cache {
   }
 
  private:
+  friend struct Auditor;  // checks the internals, in tests
+
   template <Access kAccess>
   [[nodiscard, gnu::always_inline]] detail::Pin find(KeyView key) const {
     return detail::find<kAccess>(*core_, types_->hash_of(*core_, key), types_->matches(key));

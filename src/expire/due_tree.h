@@ -68,6 +68,13 @@ class DueTree {
   DueTree() { reserve(1); }
 
   [[nodiscard]] Nanos earliest() const { return root_.get(); }
+  // Whether a sweep at `deadline` would come to the chain.
+  [[nodiscard]] bool is_filed(std::uint32_t chain, Nanos deadline) const {
+    for (unsigned level = 0; level < kLevels; ++level) {
+      if (levels_[level][chain >> (level * kFanoutBits)].get() > deadline) return false;
+    }
+    return earliest() <= deadline;
+  }
   void prefetch(std::uint32_t chain) const { __builtin_prefetch(&levels_[0][chain]); }
 
   // True if that became the earliest deadline of all.
