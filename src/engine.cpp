@@ -67,8 +67,6 @@ Engine::Engine(Settings given, std::uint64_t its_seed, std::unique_ptr<const Hoo
       new_policy_(make_policy(policy_context(*this))),
       arena(Arena::make(layout_for(settings, new_policy_.get()))),
       lifetimes(settings, arena->layout(), std::move(new_policy_)),
-      default_shape(lifetimes.shape_for(nullptr) |
-                    (settings.has_weigher || settings.type.destroy != nullptr ? kHasWeight : Shape{0})),
       knows_sizes(settings.has_weigher || settings.type.is_measurable),
       announces(settings.has_listener || lifetimes.policy() != nullptr),
       roster(Threads::instance()),
@@ -78,6 +76,9 @@ Engine::Engine(Settings given, std::uint64_t its_seed, std::unique_ptr<const Hoo
            .bytes = {settings.max_bytes.value(), settings.soft_limit}},
       evictor(settings.eviction, *this, *arena, room) {
   nodes = arena.get();
+  const bool stores_weights = settings.has_weigher || settings.type.destroy != nullptr;
+  default_shape = lifetimes.shape_for(nullptr) | (stores_weights ? kHasWeight : Shape{0});
+  allow_quick_writes();
   reports_misses = lifetimes.policy() != nullptr;
   refreshes = settings.loading.refresh_ahead != 0;
   forget_readers();

@@ -35,15 +35,8 @@ struct Engine final : Core, Lifeline::Owner {
 
   // This thread's state, made on first use.
   Local& local() {
-    Local* const direct = local_if_direct();
-    return direct != nullptr ? *direct : find_or_add_local();
-  }
-  [[nodiscard]] Local* local_if_direct() const {
-    const ThreadRecord* const thread = current_thread;
-    Reader* const reader =
-        readers[thread->direct_index].load(std::memory_order_acquire);  // pairs with add_local
-    if (reader == nullptr) __builtin_unreachable();
-    return reader->thread == thread ? static_cast<Local*>(reader) : nullptr;
+    Reader* const direct = direct_reader(*current_thread);
+    return direct != nullptr ? static_cast<Local&>(*direct) : find_or_add_local();
   }
   [[nodiscard]] Local* local_if_known() const noexcept;
 
@@ -64,6 +57,7 @@ struct Engine final : Core, Lifeline::Owner {
 
   // Destroys every entry, and then the engine. In ops/close.cpp.
   void end() noexcept override;
+  void allow_quick_writes() { takes_quick_writes = !room.bytes.is_limited() && room.entries.limit() != 0; }
   // Sends every read to the compiled path.
   void forget_readers();
 
@@ -78,11 +72,11 @@ struct Engine final : Core, Lifeline::Owner {
  public:
   const Arena::Owned arena;
   Lifetimes lifetimes;
-  Shape default_shape;
   bool knows_sizes;  // of entries that are given no size
   bool announces;    // removals go to a listener or a policy
   // Only the thread that ends the cache sees this true, in calls from its values' destructors.
   bool has_ended = false;
+  bool takes_quick_writes = false;  // changed under a Pause
   std::atomic<bool> is_closed{false};
   std::atomic<bool> has_unknown_sizes{false};
   Gate gate;

@@ -55,6 +55,13 @@ struct Local : Reader, Member {
     thread = &owner;
   }
 
+  // Inside the thread's own Pause, or when it can make no more calls.
+  void give_back_nodes(Arena& arena) {
+    if (ready.node != nullptr) stash.add(ready, arena.shape(ready.number));
+    ready = {};
+    stash.shrink_to(arena, 0);
+  }
+
   // Only the thread itself uses these.
   unsigned depth = 0;  // of calls into this cache
   Errands errands;

@@ -13,7 +13,7 @@ class Now {
   Nanos earliest() { return bounds().earliest; }
 
   Nanos precise() {
-    if (!is_known() || bounds_.earliest != bounds_.latest) {
+    if (bounds_.earliest != bounds_.latest) {
       const Nanos reading = source_.precise();
       bounds_ = {.earliest = reading, .latest = reading};
     }
@@ -28,14 +28,17 @@ class Now {
     return deadline <= bounds_.earliest || deadline <= precise();
   }
 
+  // Reads no clock, so it may say no wrongly.
+  [[nodiscard]] bool is_surely_before(Nanos deadline) const { return deadline > bounds_.latest; }
+
   // The next question reads the clock again.
-  void forget() { bounds_.earliest = kUnknown; }
+  void forget() { bounds_ = kUnread; }
 
  private:
-  static constexpr Nanos kUnknown = -1;
+  static constexpr TimeBounds kUnread{.earliest = -1, .latest = kNever - 1};
   static constexpr Nanos kShortLifetime = 4'000'000'000;
 
-  [[nodiscard]] bool is_known() const { return bounds_.earliest != kUnknown; }
+  [[nodiscard]] bool is_known() const { return bounds_.earliest != kUnread.earliest; }
 
   const TimeBounds& bounds() {
     if (!is_known()) bounds_ = source_.bounds(pair_);
@@ -44,7 +47,7 @@ class Now {
 
   const TimeSource& source_;
   TimePair& pair_;
-  TimeBounds bounds_{.earliest = kUnknown, .latest = kUnknown};
+  TimeBounds bounds_ = kUnread;
 };
 
 }  // namespace mayfly::detail

@@ -41,10 +41,11 @@ void close_cache(Core& core) noexcept {
 void Engine::end() noexcept {
   upkeep.stop();
   has_ended = true;
+  takes_quick_writes = false;
   forget_readers();
   roster.hand_over(*arena, [this](std::uint64_t name) { return arena->names_own_node(name); });
   drop_entries(*this);
-  for_each_local([this](Local& each) { each.stash.empty(*arena); });
+  for_each_local([this](Local& each) { each.give_back_nodes(*arena); });
   delete this;
 }
 

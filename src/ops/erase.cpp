@@ -36,8 +36,8 @@ class LockedKey {
   void erase(RemovalCause if_live) {
     begin_write();
     if (!slot_) return;
-    remove(engine_, local_, chain_, slot_.position, slot_.ref, has_expired_ ? RemovalCause::expired : if_live,
-           credit_);
+    const RemovalCause cause = has_expired_ ? RemovalCause::expired : if_live;
+    credit_.entry_left(remove(engine_, local_, chain_, slot_.position, slot_.ref, cause));
   }
 
   void set_ttl(Nanos ttl) {

@@ -103,8 +103,8 @@ void clear(Core& core) {
   void_all_flights(engine);
   Now now(engine.time, call.local.time);
   const auto erase = [&](const Chain& chain, Position position, const NodeRef& ref, Credit& credit) {
-    remove(engine, call.local, chain, position, ref, cause_of_removal(engine, ref, RemovalCause::erased, now),
-           credit);
+    const RemovalCause cause = cause_of_removal(engine, ref, RemovalCause::erased, now);
+    credit.entry_left(remove(engine, call.local, chain, position, ref, cause));
     return true;
   };
   walk(call, erase, [&] { settle(engine, call.local); });

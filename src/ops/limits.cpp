@@ -21,6 +21,7 @@ void change_limit(Core& core, Change change) {
     // No writer is left working to the old limit.
     const Pause pause(call.engine.gate, call.engine.roster, call.local.self);
     change(call.engine, call.local);
+    call.engine.allow_quick_writes();
   }
   if (call.engine.room.is_over_limit()) {
     while (trim_some(call, &Room::is_over_limit)) {

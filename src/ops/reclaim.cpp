@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <span>
 #include <vector>
 
 #include "ops/call.h"
@@ -25,6 +26,11 @@ void set_retire_budget(const Engine& engine, Local& local) {
   local.retire_budget = static_cast<std::ptrdiff_t>(bytes);
 }
 
+std::size_t room_for_removals(const Engine& engine, const Local& local) {
+  const std::size_t room = local.retired.capacity() - local.retired.size() - local.unannounced.size();
+  return engine.announces ? std::min(room, local.unannounced.capacity() - local.unannounced.size()) : room;
+}
+
 // False if there was no memory for the list.
 bool list_hazards(const Engine& engine, Local& local) noexcept {
   engine.roster.heavy_fence(&local.self);
@@ -43,36 +49,36 @@ bool list_hazards(const Engine& engine, Local& local) noexcept {
 // Stashes the retired nodes that need no destructor, and returns those that do.
 [[gnu::flatten]] NodeList sort_retired(const Engine& engine, Local& local) {
   Arena& arena = *engine.arena;
+  const auto held = local.hazards.empty() ? local.retired.begin()
+                                          : std::ranges::partition(local.retired, [&](NodeNumber number) {
+                                              return std::ranges::binary_search(local.hazards, number);
+                                            }).begin();
   NodeList doomed;
-  std::size_t held = 0;
-  for (const NodeNumber number : local.retired) {
+  for (const NodeNumber number : std::span(held, local.retired.end())) {
     const NodeRef ref(arena, number);
-    if (!local.hazards.empty() && std::ranges::binary_search(local.hazards, number)) {
-      local.retired[held++] = number;
-    } else if (!Arena::drop_reference(*ref.node)) {
+    if (!Arena::drop_reference(*ref.node)) [[unlikely]] {
       continue;
-    } else if (arena.runs_destructors(ref.shape)) {
-      doomed.push(arena, number);
+    }
+    if (arena.runs_destructors(ref.shape)) {
+      doomed.push(ref.place());
     } else {
       arena.destroy(ref);
-      local.stash.add(ref);
+      local.stash.add(ref.place(), ref.shape);
     }
   }
-  local.retired.resize(held);
+  local.retired.erase(held, local.retired.end());
   return doomed;
 }
 
 }  // namespace
 
 void grow_removal_lists(const Engine& engine, Local& local) {
-  const auto room_in = [](auto& list, std::size_t promised) {
-    constexpr std::size_t kFirstSize = 8;
-    if (promised >= list.capacity()) list.reserve(kFirstSize + (2 * promised));
-    return list.capacity() - promised;
-  };
-  const std::size_t room = room_in(local.retired, local.retired.size() + local.unannounced.size());
-  local.removal_room =
-      engine.announces ? std::min(room, room_in(local.unannounced, local.unannounced.size())) : room;
+  constexpr std::size_t kFirstSize = 8;
+  if (room_for_removals(engine, local) == 0) {
+    local.retired.reserve(kFirstSize + (2 * (local.retired.size() + local.unannounced.size())));
+    if (engine.announces) local.unannounced.reserve(kFirstSize + (2 * local.unannounced.size()));
+  }
+  local.removal_room = room_for_removals(engine, local);
 }
 
 void reclaim(Engine& engine, Local& local) noexcept {
@@ -85,22 +91,26 @@ void reclaim(Engine& engine, Local& local) noexcept {
     local.stash.shrink_to(arena, kSpareNodes);
     doomed = sort_retired(engine, local);
     set_retire_budget(engine, local);
+    engine.table.overflow().limit(local.spare_buckets);
     if (local.retired.capacity() > 4 * kLargestBatch && local.retired.empty() && local.unannounced.empty()) {
       local.retired = std::vector<NodeNumber>();
       local.unannounced = std::vector<Removal>();
-      local.removal_room = 0;
     }
+    local.removal_room = room_for_removals(engine, local);
   }
   if (doomed.empty()) return;
 
   NodeList destroyed;
   while (!doomed.empty()) {
-    const NodeNumber number = doomed.pop(arena);
-    arena.destroy(NodeRef(arena, number));
-    destroyed.push(arena, number);
+    const NodePlace place = doomed.pop();
+    arena.destroy({place.node, place.number, arena.shape(place.number)});
+    destroyed.push(place);
   }
   const Pass pass(engine.gate, local);
-  while (!destroyed.empty()) local.stash.add(NodeRef(arena, destroyed.pop(arena)));
+  while (!destroyed.empty()) {
+    const NodePlace place = destroyed.pop();
+    local.stash.add(place, arena.shape(place.number));
+  }
 }
 
 bool reclaim_everywhere(Engine& engine, Local& local) {
@@ -119,7 +129,7 @@ bool reclaim_everywhere(Engine& engine, Local& local) {
       other.stash.shrink_to(arena, 0);
       engine.table.overflow().set_stock(other.spare_buckets, 0);
     });
-    local.stash.empty(arena);
+    local.give_back_nodes(arena);
     if (engine.table.can_trim()) {
       const Table::Span span = engine.table.trim();
       engine.due.give_back(span.first, span.last);

@@ -26,7 +26,7 @@ class Disposal {
     const NodeRef ref(arena_, number);
     if (!Arena::drop_reference(*ref.node)) return;
     arena_.destroy(ref);
-    dead_.push(arena_, number);
+    dead_.push(ref.place());
     if (dead_.size() == kBatch) arena_.give_back(dead_);
   }
 

@@ -21,9 +21,17 @@ inline void prepare_removal(const Engine& engine, Local& local) {
   --local.removal_room;
 }
 
+[[gnu::noinline]] inline bool has_expired(const Engine& engine, NodeRef ref, Now& now) {
+  return engine.lifetimes.has_expired(ref, now);
+}
+
 inline RemovalCause cause_of_removal(const Engine& engine, const NodeRef& ref, RemovalCause if_live,
                                      Now& now) {
-  return engine.lifetimes.has_expired(ref, now) ? RemovalCause::expired : if_live;
+  const Nanos word = ref.node->deadline.load(std::memory_order_relaxed);
+  if (now.is_surely_before(word)) [[likely]] {
+    return if_live;
+  }
+  return has_expired(engine, ref, now) ? RemovalCause::expired : if_live;
 }
 
 inline constexpr std::size_t kMostRetiredBytes = std::size_t{1} << 20;
@@ -66,24 +74,32 @@ inline void note_removal(const Engine& engine, Local& local, const NodeRef& ref,
   retire(engine, local, ref.number, weight, cause);
 }
 
-inline void remove(Engine& engine, Local& local, const Chain& chain, Position position, const NodeRef& ref,
-                   RemovalCause cause, Credit& credit) {
+// Returns the entry's weight, whose room the caller now holds.
+[[nodiscard]] inline std::size_t remove(Engine& engine, Local& local, const Chain& chain, Position position,
+                                        const NodeRef& ref, RemovalCause cause) {
   prepare_removal(engine, local);
   engine.evictor.depart(local.hand, ref, position.usage().load(std::memory_order_relaxed), cause);
   chain.erase(position, local.spare_buckets);
   const std::size_t weight = engine.layout().weight(ref);
-  credit.entry_left(weight);
   note_removal(engine, local, ref, weight, cause);
+  return weight;
 }
 
-// False if no victim could be locked.
-inline bool evict_one(Engine& engine, Local& local, Holding holding, Now& now, Credit& credit) {
+// Returns the victim's weight; zero if none could be locked.
+[[nodiscard]] inline std::size_t evict_one(Engine& engine, Local& local, Holding holding, Now& now) {
   Victim victim;
-  if (!engine.evictor.choose(local.hand, holding, now, victim)) return false;
+  if (!engine.evictor.choose(local.hand, holding, now, victim)) [[unlikely]] {
+    return 0;
+  }
   const NodeRef ref = engine.ref(victim.number());
-  remove(engine, local, victim.chain(), victim.position(), ref,
-         cause_of_removal(engine, ref, RemovalCause::evicted, now), credit);
-  return true;
+  return remove(engine, local, victim.chain(), victim.position(), ref,
+                cause_of_removal(engine, ref, RemovalCause::evicted, now));
+}
+
+inline bool evict_one(Engine& engine, Local& local, Holding holding, Now& now, Credit& credit) {
+  const std::size_t weight = evict_one(engine, local, holding, now);
+  if (weight != 0) credit.entry_left(weight);
+  return weight != 0;
 }
 
 }  // namespace mayfly::detail

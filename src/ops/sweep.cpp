@@ -48,7 +48,7 @@ void set_hint(Engine& engine, const Chain& chain, Nanos earliest) {
     for (const NodeNumber number : std::span(due).first(std::min(count, due.size() - 1))) {
       const NodeRef ref = engine.ref(number);
       if (engine.lifetimes.had_expired(ref, cutoff)) [[likely]] {
-        remove(engine, local, chain, chain.find(number), ref, RemovalCause::expired, credit);
+        credit.entry_left(remove(engine, local, chain, chain.find(number), ref, RemovalCause::expired));
         ++removed;
       } else {
         has_more = true;  // a hit has just renewed it

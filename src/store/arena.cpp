@@ -39,9 +39,8 @@ void NodeMap::release(NodeNumber number) noexcept {
 }
 
 void NodeMap::deallocate(NodeNumber number) noexcept {
-  std::construct_at(node(number));
   NodeList list;
-  list.push(*this, number);
+  list.push({.node = std::construct_at(node(number)), .number = number});
   static_cast<Arena*>(this)->give_back(list);
 }
 
@@ -62,10 +61,9 @@ void Arena::take(Shape shape, std::uint32_t wanted, NodeList& list) {
     Slab& slab = *open_[shape];
     if (slab.free.empty()) {
       const NodeNumber number = slab.first + slab.carved++;
-      std::construct_at(node(number));
-      list.push(*this, number);
+      list.push({.node = std::construct_at(node(number)), .number = number});
     } else {
-      list.push(*this, slab.free.pop(*this));
+      list.push(slab.free.pop());
     }
     ++used_;
     if (runs_[slab.first >> kIndexBits].is_full(slab)) open_[shape] = slab.next_open;
@@ -77,11 +75,11 @@ void Arena::give_back(NodeList& list, std::uint32_t kept) noexcept {
   {
     const Lock lock(mutex_);
     while (list.size() > kept) {
-      const NodeNumber number = list.pop(*this);
-      Run& run = runs_[number >> kIndexBits];
-      Slab& slab = run.slabs[(number & kIndexMask) >> run.slab_bits];
+      const NodePlace place = list.pop();
+      Run& run = runs_[place.number >> kIndexBits];
+      Slab& slab = run.slabs[(place.number & kIndexMask) >> run.slab_bits];
       if (run.is_full(slab)) slab.next_open = std::exchange(open_[run.shape], &slab);
-      slab.free.push(*this, number);
+      slab.free.push(place);
       has_empty_slabs_ |= slab.used() == 0;
       --used_;
     }

@@ -72,7 +72,9 @@ class Arena final : public NodeMap, public Keeper {
   // Call on a free node before constructing an entry in it.
   void prepare(const NodeRef& ref) const {
     ASAN_UNPOISON_MEMORY_REGION(ref.node + 1, payload(ref.shape));
-    if (!ref.has_value()) layout_.error(ref) = nullptr;
+    if (!ref.has_value()) [[unlikely]] {
+      layout_.error(ref) = nullptr;
+    }
   }
 
   void keep(std::uint64_t name) noexcept override;

@@ -65,6 +65,18 @@ class Chain {
     return {index, home, id, true};
   }
 
+  // Empty if another thread has it, or if the table has changed.
+  static Chain try_lock(const Index& index, const Home& home) {
+    if (!try_lock(*home.bucket)) [[unlikely]] {
+      return {};
+    }
+    Chain chain(index, *home.bucket, home.id, true);
+    if (index.extent() != home.extent) [[unlikely]] {
+      return {};
+    }
+    return chain;
+  }
+
   static Chain lock(const Index& index, std::uint32_t id) {
     Bucket& home = index.buckets[id];
     if (!try_lock(home)) [[unlikely]] {
@@ -106,6 +118,15 @@ class Chain {
   [[nodiscard]] Bucket& home() const { return *home_; }
 
   void advance_version(std::uint32_t steps) const { advance_version(*home_, steps); }
+
+  [[nodiscard]] bool has_tag(Tag tag) const {
+    const Bucket* bucket = home_;
+    while (!bucket->first_with_tag(tag)) {
+      bucket = index_->after(*bucket);
+      if (bucket == nullptr) return false;
+    }
+    return true;
+  }
 
   // The first entry with this tag for which `matches(number)`.
   template <class Matches>

@@ -23,9 +23,8 @@ void Chunks::reserve(std::size_t count) {
     const std::size_t start = std::bit_floor(ready);
     if (ready == start) {
       const std::byte* chunk = allocate_block((chunk_end(start) - start) * element_size_);
-      const auto top_bit = static_cast<std::size_t>(std::bit_width(chunk_end(start) - 1) - 1);
-      origins_[top_bit].store(std::bit_cast<std::uintptr_t>(chunk) - (start * element_size_),
-                              std::memory_order_relaxed);
+      origins_[chunk_key(static_cast<std::uint32_t>(chunk_end(start) - 1))].store(
+          std::bit_cast<std::uintptr_t>(chunk) - (start * element_size_), std::memory_order_relaxed);
     }
     std::memset(chunk_at(start) + ((ready - start) * element_size_), 0, first_ * element_size_);
     capacity_.store(ready + first_, std::memory_order_release);

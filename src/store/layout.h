@@ -26,6 +26,7 @@ struct NodeRef {
   NodeRef(const NodeMap& map, NodeNumber its_number)
       : node(map.node(its_number)), number(its_number), shape(map.shape(its_number)) {}
 
+  [[nodiscard]] NodePlace place() const { return {.node = node, .number = number}; }
   [[nodiscard]] bool has(Shape flags) const { return (shape & flags) == flags; }
   [[nodiscard]] bool has_value() const { return !has(kNoValue); }
 

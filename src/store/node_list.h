@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <bit>
 #include <cstdint>
 #include <utility>
 
@@ -7,26 +9,31 @@
 
 namespace mayfly::detail {
 
-// A stack of nodes that no other thread can reach, linked through their `hash`. It never allocates.
+// A stack of nodes that no other thread can reach, linked through their `hash` and `deadline`. It never
+// allocates.
 class NodeList {
  public:
-  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] bool empty() const { return top_.node == nullptr; }
   [[nodiscard]] std::uint32_t size() const { return size_; }
-  [[nodiscard]] NodeNumber top() const { return top_; }
+  [[nodiscard]] NodePlace top() const { return top_; }
 
-  void push(Node& node, NodeNumber number) {
-    node.hash = std::exchange(top_, number);
+  void push(NodePlace place) {
+    place.node->hash = top_.number;
+    place.node->deadline.store(std::bit_cast<std::intptr_t>(top_.node), std::memory_order_relaxed);
+    top_ = place;
     ++size_;
   }
-  void push(const NodeMap& map, NodeNumber number) { push(*map.node(number), number); }
 
-  NodeNumber pop(const NodeMap& map) {
+  NodePlace pop() {
+    const NodePlace popped = top_;
+    const auto next = static_cast<std::intptr_t>(popped.node->deadline.load(std::memory_order_relaxed));
+    top_ = {.node = std::bit_cast<Node*>(next), .number = popped.node->hash};
     --size_;
-    return std::exchange(top_, map.node(top_)->hash);
+    return popped;
   }
 
  private:
-  NodeNumber top_ = kNoNode;
+  NodePlace top_;
   std::uint32_t size_ = 0;
 };
 

@@ -1,6 +1,7 @@
 // The buckets that extend full chains. Each writer keeps a few, so that an insertion cannot fail half-way.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <utility>
@@ -34,11 +35,15 @@ class OverflowPool {
  public:
   explicit OverflowPool(Index& index) : index_(index) {}
 
-  // Leaves `spares` with at least `needed`, and not many more.
   void stock(SpareBuckets& spares, std::uint32_t needed) {
-    if (spares.size() < needed || spares.size() > needed + kSlack) [[unlikely]] {
-      set_stock(spares, needed + (spares.size() < needed ? 1 : kSlack / 2));
+    if (spares.size() < needed) [[unlikely]] {
+      set_stock(spares, needed + 1 + std::min(kMostSpares / 4, index_.extent().buckets() / kMostSpares));
     }
+  }
+
+  // A thread that only removes must not hoard what others could use.
+  void limit(SpareBuckets& spares) noexcept {
+    if (spares.size() > kMostSpares) set_stock(spares, kMostSpares / 2);
   }
 
   [[gnu::noinline]] void set_stock(SpareBuckets& spares, std::uint32_t count) {
@@ -63,7 +68,7 @@ class OverflowPool {
   }
 
  private:
-  static constexpr std::uint32_t kSlack = 64;
+  static constexpr std::uint32_t kMostSpares = 128;
 
   Index& index_;
   Mutex mutex_;

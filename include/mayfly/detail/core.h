@@ -25,22 +25,32 @@ class Counter {
   std::atomic<std::uint64_t> count_{0};
 };
 
-// What one thread keeps in one cache for its reads.
+// What one thread keeps in one cache for the inline part of its calls.
 struct alignas(kCacheLine) Reader {
   const ThreadRecord* thread = nullptr;
   TimePair time;
   Counter hits;
   Counter misses;
+  NodePlace ready;  // a free node of the default shape, if there is one, for its next write
 };
 
 struct alignas(kCacheLine) Core {
   Core(std::uint64_t seed, std::shared_ptr<ManualClock> clock);
+
+  // Null if this thread has to ask the compiled code.
+  [[nodiscard]] Reader* direct_reader(const ThreadRecord& thread) const {
+    Reader* const reader =
+        readers[thread.direct_index].load(std::memory_order_acquire);  // pairs with add_local
+    if (reader == nullptr) __builtin_unreachable();
+    return reader->thread == &thread ? reader : nullptr;
+  }
 
   NodeMap* nodes = nullptr;
   TimeSource time;
   std::atomic<std::uint32_t> tick{0};  // eviction's logical time
   bool reports_misses = false;         // to a TTL policy
   bool refreshes = false;              // ahead of expiry
+  Shape default_shape = 0;
   Hasher hasher;
   Index index;
   // By ThreadRecord::direct_index. Never null: unused places point at a reader that belongs to no thread.

@@ -21,8 +21,8 @@ concept PlainAnswer =
       std::same_as<std::remove_cvref_t<Answer>, std::nullopt_t>);
 
 template <class Types, class ValueArg>
-bool put(const Types& types, Core& core, typename Types::OwnedKey&& key, ValueArg&& value,
-         const PutOptions* options) {
+inline bool put(const Types& types, Core& core, typename Types::OwnedKey&& key, ValueArg&& value,
+                const PutOptions* options) {
   Draft draft(core, types.hash_of(core, key), options);
   types.build(draft, std::move(key), std::forward<ValueArg>(value));
   return store(core, draft);

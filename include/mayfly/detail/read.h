@@ -79,10 +79,8 @@ template <Access kAccess, class Matches>
 [[gnu::always_inline]] inline Pin find(Core& core, std::uint64_t hash, Matches matches) {
   ThreadRecord& thread = *current_thread;
   HazardSlot& hazard = thread.slots[0];
-  // Pairs with Engine::add_local.
-  Reader& reader = *core.readers[thread.direct_index].load(std::memory_order_acquire);
-
-  if (reader.thread == &thread && hazard.is_free()) [[likely]] {
+  if (Reader* const direct = core.direct_reader(thread); direct != nullptr && hazard.is_free()) [[likely]] {
+    Reader& reader = *direct;
     const TableExtent extent = core.index.extent();
     Bucket& home = core.index.buckets[extent.bucket_of(hash)];
     // The one key in 256 whose top byte is not its tag finds an empty slot or none, and goes the long way.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "mayfly/detail/core.h"
 #include "mayfly/detail/store/pin.h"
@@ -16,12 +17,25 @@ namespace mayfly::detail {
 // A node that is not in the cache yet. It is freed unless a write takes it.
 struct Draft {
   // `given` is null for the cache's defaults.
-  Draft(Core& core, std::uint64_t key_hash, const PutOptions* given, bool has_value = true);
+  [[gnu::always_inline]] Draft(Core& core, std::uint64_t key_hash, const PutOptions* given,
+                               bool has_value = true)
+      : nodes(core.nodes),
+        writer(core.direct_reader(*current_thread)),
+        options(given),
+        hash(key_hash),
+        shape(core.default_shape) {
+    if (given == nullptr && has_value && writer != nullptr && writer->ready.node != nullptr) [[likely]] {
+      node = std::exchange(writer->ready.node, nullptr);
+      number = writer->ready.number;
+    } else {
+      allocate(core, has_value);
+    }
+  }
   // For a node that will never be stored. Its cache may be gone.
   Draft(NodeMap& map, Shape its_shape);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
-  ~Draft() {
+  [[gnu::always_inline]] ~Draft() {
     if (number == kNoNode) return;
     if (is_built) {
       nodes->release(number);
@@ -43,6 +57,9 @@ struct Draft {
   NodeNumber number;
   Shape shape = 0;
   bool is_built = false;
+
+ private:
+  void allocate(Core& core, bool has_value);
 };
 
 enum class Stored : std::uint8_t { yes, refused, conflict };

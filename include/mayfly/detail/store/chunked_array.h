@@ -30,12 +30,25 @@ class Chunks {
 
   // Where element 0 would be, if the chunk that holds `index` began there.
   [[nodiscard]] std::uintptr_t origin(std::uint32_t nonzero_index) const {
-    const auto top_bit = static_cast<unsigned>(__builtin_clz(nonzero_index)) ^ (kMaxChunks - 1);
-    return origins_[top_bit].load(std::memory_order_relaxed);  // ordered by whatever published the index
+    // Ordered by whatever published the index.
+    return origins_[chunk_key(nonzero_index)].load(std::memory_order_relaxed);
   }
 
  private:
   static constexpr unsigned kMaxChunks = 32;
+
+  // Below kMaxChunks, and the same for two indices exactly if their top bit is.
+  static std::size_t chunk_key(std::uint32_t nonzero_index) {
+#ifdef __x86_64__
+    // The compiler's baseline choice, bsr, is slow on AMD. Processors without lzcnt run it as bsr, whose
+    // different answers serve as well.
+    std::size_t key = nonzero_index;
+    asm("lzcnt {%k0, %k0|%k0, %k0}" : "+r"(key) : : "cc");
+    return key;
+#else
+    return static_cast<std::size_t>(std::countl_zero(nonzero_index));
+#endif
+  }
 
   [[nodiscard]] std::size_t chunk_end(std::size_t start) const { return start == 0 ? first_ : 2 * start; }
   [[nodiscard]] std::byte* chunk_at(std::size_t start) const;

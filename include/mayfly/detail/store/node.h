@@ -26,6 +26,11 @@ struct Node {
   std::atomic<std::uint32_t> references{1};
 };
 
+struct NodePlace {
+  Node* node = nullptr;
+  NodeNumber number = kNoNode;
+};
+
 // A set of the flags below.
 using Shape = std::uint8_t;
 inline constexpr Shape kHasWeight = 1;
