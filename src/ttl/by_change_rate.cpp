@@ -48,6 +48,11 @@ double time_to_first_change(double span, double rate) {
   return expected < 1e-3 ? span / 2 : (1 / rate) - (span / std::expm1(expected));
 }
 
+// Records are large, so only a small cache gets several for each entry.
+std::size_t history_slots(std::size_t entries) {
+  return 2048 + entries + std::min<std::size_t>(4 * entries, 65'536);
+}
+
 // The mean time between changes over all keys, which stands in for a key's own until that is known.
 class SharedChangeGap {
  public:
@@ -84,7 +89,7 @@ class ChangeRatePolicy final : public LifetimePolicy {
         longest_(in_seconds(context.max_age)),
         shortest_(std::min(in_seconds(rule.min_lifetime.nanos()), longest_)),
         shared_gap_(std::min(longest_, 600.0)),
-        history_({.base_slots = 2048, .slots_per_entry = 4}, context.entries) {}
+        history_({.slots_for = history_slots, .kept_slots = 32'768}, context.entries) {}
 
   [[nodiscard]] std::size_t state_words() const override { return RecordWords().size(); }
   [[nodiscard]] bool watches_reads() const override { return true; }

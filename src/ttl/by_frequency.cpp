@@ -43,7 +43,8 @@ class FrequencyPolicy final : public LifetimePolicy {
       : period_(rule.period.nanos()),
         sampler_(32, context.manual_clock != nullptr),
         tiers_(rule, "ByFrequency"),
-        history_({.base_slots = 4096, .slots_per_entry = 1}, context.entries) {}
+        history_({.slots_for = [](std::size_t entries) { return 4096 + entries; }, .kept_slots = 65'536},
+                 context.entries) {}
 
   [[nodiscard]] std::size_t state_words() const override { return 2; }
   [[nodiscard]] bool watches_reads() const override { return true; }

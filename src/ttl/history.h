@@ -4,6 +4,7 @@
 // resize.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -16,8 +17,8 @@
 namespace mayfly::detail {
 
 struct HistorySize {
-  std::size_t base_slots;
-  std::size_t slots_per_entry;
+  std::size_t (*slots_for)(std::size_t entries);
+  std::size_t kept_slots = 0;  // once grown to this, it stays, however empty the cache gets
 };
 
 // `Table` is like learn::GhostTable. A resize forgets the shard's keys, unless the table can `absorb`
@@ -27,7 +28,7 @@ class History {
  public:
   History(HistorySize size, std::function<std::size_t()> entries)
       : size_(size), entries_(std::move(entries)) {
-    for (Shard& shard : shards_) shard.table.emplace(size.base_slots / kShards);
+    for (Shard& shard : shards_) shard.table.emplace(size.slots_for(0) / kShards);
   }
 
   template <class State, class Worth>
@@ -71,7 +72,8 @@ class History {
 
   // The wide margin keeps a cache whose size swings from forgetting on every swing.
   void fit(Table& table) const {
-    const std::size_t wanted = (size_.base_slots + (size_.slots_per_entry * entries_())) / kShards;
+    const std::size_t wanted =
+        std::max(size_.slots_for(entries_()) / kShards, std::min(size_.kept_slots / kShards, table.slots()));
     if (wanted < table.slots() * 3 / 2 && wanted > table.slots() / 4) return;
     Table resized(wanted);
     if constexpr (requires { resized.absorb(table); }) resized.absorb(table);

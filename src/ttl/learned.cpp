@@ -121,7 +121,7 @@ class LearnedPolicy final : public LifetimePolicy {
         fading_(pace.count_half_life),
         match_(make_match(pace, context)),
         model_(pace.model, match_.get()),
-        history_({.base_slots = 5120, .slots_per_entry = 1}, context.entries) {}
+        history_({.slots_for = [](std::size_t entries) { return 5120 + entries; }}, context.entries) {}
 
   [[nodiscard]] std::size_t state_words() const override { return 1; }
   [[nodiscard]] bool watches_reads() const override { return true; }

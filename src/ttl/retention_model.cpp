@@ -21,6 +21,9 @@ constexpr double kRepaymentTime = 8;
 constexpr double kDebtHalfLife = 64;
 constexpr double kBadDebtHalfLife = 2;
 
+// As a share of the matched TTL's. A smaller saving is not worth the risk to hits.
+constexpr double kMostMemory = 0.95;
+
 }  // namespace
 
 RetentionModel::RetentionModel(const Settings& settings, IdleMatch* match)
@@ -88,9 +91,8 @@ void RetentionModel::estimate_hazards() {
   }
 }
 
-// Finds the hit worth at which the evidence promises the idle TTL's hits, and what is owed from before, on no
-// more memory than that TTL takes. If there is none and hits are owed, the idle TTL itself takes over for a
-// while.
+// Finds the hit worth at which the evidence promises the idle TTL's hits, and what is owed from before.
+// If that saves no memory, the idle TTL itself takes over.
 void RetentionModel::match_idle_ttl(double elapsed) {
   const auto idle = static_cast<double>(settings_.matched_idle);
   hits_owed_ += match_->take_shortfall();
@@ -108,11 +110,14 @@ void RetentionModel::match_idle_ttl(double elapsed) {
 
   const Yield below = yield_of(best_lifetimes(low));
   const Yield above = yield_of(best_lifetimes(high));
-  is_outmatched_ = above.hits < wanted || above.time_held > of_idle.time_held;
-  if (is_outmatched_ && hits_owed_ > 0) {
+
+  const double way = std::clamp((wanted - below.hits) / std::max(above.hits - below.hits, 1e-9), 0.0, 1.0);
+  const double time_held = std::lerp(below.time_held, above.time_held, way);
+  is_outmatched_ = (above.hits < wanted && hits_owed_ > 0) || time_held > kMostMemory * of_idle.time_held;
+  if (is_outmatched_) {
     publish_matched_idle();
   } else {
-    publish_best(is_outmatched_ || wanted - below.hits < above.hits - wanted ? low : high);
+    publish_best(way < 0.5 ? low : high);
   }
 }
 
