@@ -1,0 +1,2 @@
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+mayfly_test(ttl_zones ${CCTZ_LIBRARY})
