@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -14,41 +16,77 @@ constexpr unsigned kHastyShare = 4;
 // Entries whose deadline is read, for each victim, when deadlines are near.
 constexpr unsigned kFinalists = 4;
 
+// Keeps the lowest rank last. A full queue loses its highest.
+void enqueue(Adaptive::Hand& hand, const Candidate& candidate) {
+  if (hand.waiting == hand.candidates.size()) {
+    std::shift_left(hand.candidates.begin(), hand.candidates.end(), 1);
+    --hand.waiting;
+  }
+  std::uint32_t place = hand.waiting++;
+  for (; place > 0 && hand.candidates[place - 1].rank < candidate.rank; --place) {
+    hand.candidates[place] = hand.candidates[place - 1];
+  }
+  hand.candidates[place] = candidate;
+}
+
 }  // namespace
 
 void Adaptive::find_candidates(Hand& hand, Holding holding, Now& now) noexcept {
   if (!learner_.is_evicting()) hand.notes.due_at = 0;
+  const std::optional<Candidate> nominee =
+      hand.waiting != 0 ? std::optional(hand.candidates[hand.waiting - 1]) : std::nullopt;
+  const bool per_byte = room_.bytes.is_limited() && room_.entries.has_room(1);
 
-  // "Soon" is within about one turnover. Reading deadlines is slow, so wait until a victim had one that near.
+  // "Soon" is a turnover or two. Reading deadlines is slow, so wait until a victim had one that near.
   const Nanos soonest = std::exchange(hand.soonest_deadline, kNever);
   const Nanos soon = soonest == kNever ? 0 : now.earliest() - learner_.last_turnover();
-  const bool deadlines_are_near = soon > 0 && soonest - now.earliest() < soon;
-  const unsigned usual_share = learner_.choice_matters() ? kCarefulShare : kHastyShare;
-  const unsigned share = deadlines_are_near ? kCarefulShare / kFinalists : usual_share;
+  if (soon > 0 && soonest - now.earliest() < soon) {
+    scan(hand, kCarefulShare / kFinalists, per_byte);
+    prefer_expiring(hand, holding, now.earliest(), soon);
+  } else {
+    scan(hand, learner_.choice_matters() ? kCarefulShare : kHastyShare, per_byte);
+  }
 
+  hand.bar = 0;
+  hand.nominated = 0;
+  if (per_byte && hand.waiting != 0) {
+    // One heavy victim may spare all the others, so their order matters.
+    std::ranges::sort(hand.queue(), std::greater(), &Candidate::rank);
+    hand.bar = hand.candidates.front().rank;
+  }
+  if (nominee) enqueue(hand, *nominee);
+}
+
+void Adaptive::scan(Hand& hand, unsigned share, bool per_byte) const noexcept {
   Scale scale;
   learner_.copy_ranks(scale.cell_ranks);
-  scale.per_byte = room_.bytes.is_limited() && room_.entries.has_room(1);
-  std::uint32_t searched = 0;
-  do {
+  scale.per_byte = per_byte;
+  hand.waiting = 0;
+  const std::uint32_t chains = core_.index.extent().buckets();
+  for (std::uint32_t searched = 0; hand.waiting == 0 && searched < chains; searched += Window::kChains) {
     Window window(core_.index, hand.position);
     scale.now = learner_.now();
     const Cut cut = window.cut(scale, share);
     // An entry used in a later tick would have looked the oldest of all.
     if (learner_.now() != scale.now) return;
     hand.waiting = static_cast<std::uint32_t>(window.collect(cut, hand.roll(), hand.candidates));
-    searched += Window::kChains;
-  } while (hand.waiting == 0 && searched < core_.index.extent().buckets());
-
-  for (const Candidate& candidate : std::span(hand.candidates).first(hand.waiting)) {
-    __builtin_prefetch(arena_.node(candidate.number), 1);
   }
-  if (deadlines_are_near) prefer_expiring(hand, holding, now.earliest(), soon);
+  for (const Candidate& candidate : hand.queue()) __builtin_prefetch(arena_.node(candidate.number), 1);
+}
+
+// Else many light entries would be evicted for the next heavy one, before the hand came round to this one.
+void Adaptive::nominate(Hand& hand, const NodeRef& added, Usage usage) const noexcept {
+  const Rank rank = rank_per_byte(learner_.rank_of(cell_of(level_of(usage), 0)), usage);
+  if (rank >= hand.bar) return;
+  ++hand.nominated;
+  ++hand.notes.nominations;
+  const std::uint32_t chain = core_.index.extent().bucket_of(added.node->hash);
+  enqueue(hand, {.number = added.number, .chain = chain, .usage = usage, .slot = 0, .rank = rank});
 }
 
 // An entry with half of `soon` left to live is worth half as much: its next miss is coming anyway.
 void Adaptive::prefer_expiring(Hand& hand, Holding holding, Nanos now, Nanos soon) const noexcept {
-  const std::span finalists = std::span(hand.candidates).first(hand.waiting);
+  const std::span finalists = hand.queue();
   for (Candidate& finalist : finalists) {
     Victim locked;
     if (!claim(finalist, holding, locked)) {

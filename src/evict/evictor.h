@@ -43,7 +43,7 @@ class Evictor {
       lru_.remove(old.number);
       lru_.add(added.number);
     } else {
-      adaptive_.replace(hand, usage, weight);
+      adaptive_.replace(hand, usage, added, weight);
     }
   }
 

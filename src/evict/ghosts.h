@@ -18,29 +18,57 @@
 namespace mayfly::detail {
 
 class Ghosts {
+  using State = std::uint32_t;  // [level: 4][tick: 12]
+  using Set = learn::GhostSet<State>;
+
  public:
   static constexpr std::size_t kBytesPerEntry = 10;
 
-  void prefetch(std::uint32_t hash) const {
-    if (const Set* set = set_of(hash)) __builtin_prefetch(set);
+  // Where one key's ghost belongs, if anywhere. Finding it starts the fetch from memory, so find it early.
+  class Place {
+   public:
+    Place() = default;
+    explicit operator bool() const { return set_ != nullptr; }
+
+    // Forgets the key, and returns the cell that it had reached.
+    [[nodiscard]] std::optional<unsigned> take(std::uint32_t now) const {
+      const std::optional<State> state = set_ != nullptr ? set_->take(fingerprint_) : std::nullopt;
+      if (!state) return std::nullopt;
+      return cell_of(level(*state), age(*state, now));
+    }
+
+    // `usage` is as the key had it at tick `now`.
+    void remember(Usage usage, std::uint32_t now) const {
+      if (set_ == nullptr) return;
+      const State state = (level_of(usage) << kLongTickBits) | ((now - age_of(usage, now)) & kLongTickMask);
+      set_->add(fingerprint_, state, [now](State other) {
+        return (level(other) * kTicksPerLevel) + kLongTickMask - age(other, now);
+      });
+    }
+
+   private:
+    friend Ghosts;
+    Place(Set& set, std::uint16_t fingerprint) : set_(&set), fingerprint_(fingerprint) {
+      __builtin_prefetch(set_);
+    }
+
+    Set* set_ = nullptr;
+    std::uint16_t fingerprint_ = 0;
+  };
+
+  // Past 100,000 entries some bits of the fingerprint also pick the set. At ten million, one new key in 100
+  // is taken for an old one, and starts a level or so too high.
+  [[nodiscard]] Place place_of(std::uint32_t hash) const {
+    if ((hash & unwatched_bits_.load(std::memory_order_relaxed)) != 0) return {};
+    const std::uint32_t index = extent_.load(std::memory_order_relaxed).bucket_of(hash);
+    if (index >= usable_.load(std::memory_order_acquire)) return {};  // pairs with fit()
+    return {sets_[index], static_cast<std::uint16_t>(hash >> 16)};
   }
 
-  // Forgets the key, and returns the cell that it had reached.
-  std::optional<unsigned> take(std::uint32_t hash, std::uint32_t now) {
-    Set* const set = set_of(hash);
-    if (set == nullptr) return std::nullopt;
-    const std::optional<State> state = set->take(fingerprint(hash));
-    if (!state) return std::nullopt;
-    return cell_of(level(*state), age(*state, now));
-  }
-
-  void remember(std::uint32_t hash, Usage usage, std::uint32_t now) {
-    Set* const set = set_of(hash);
-    if (set == nullptr) return;
-    const State state = (level_of(usage) << kLongTickBits) | ((now - age_of(usage, now)) & kLongTickMask);
-    set->add(fingerprint(hash), state, [now](State other) {
-      return (level(other) * kTicksPerLevel) + kLongTickMask - age(other, now);
-    });
+  // Keeps ghosts for one key in 32 only. They then last long enough to show a loop that is out of reach
+  // otherwise.
+  void watch_a_sample(bool only_a_sample) {
+    unwatched_bits_.store(only_a_sample ? 0xf800'0000 : 0, std::memory_order_relaxed);
   }
 
   [[nodiscard]] std::size_t bytes() const { return usable_.load(std::memory_order_relaxed) * sizeof(Set); }
@@ -52,9 +80,6 @@ class Ghosts {
   void count(std::uint32_t now, PerCell<float>& population);
 
  private:
-  using State = std::uint32_t;  // [level: 4][tick: 12]
-  using Set = learn::GhostSet<State>;
-
   static constexpr unsigned kLongTickBits = Set::kStateBits - kLevelBits;
   static constexpr std::uint32_t kLongTickMask = (1U << kLongTickBits) - 1;
   static constexpr unsigned kTicksPerLevel = 24;  // by which a ghost outlasts those one level down
@@ -62,15 +87,7 @@ class Ghosts {
   static unsigned level(State state) { return state >> kLongTickBits; }
   static unsigned age(State state, std::uint32_t now) { return (now - state) & kLongTickMask; }
 
-  // Past 100,000 entries some of these bits also pick the set. At ten million, one new key in 100 is taken
-  // for an old one, and starts a level or so too high.
-  static std::uint16_t fingerprint(std::uint32_t hash) { return static_cast<std::uint16_t>(hash >> 16); }
-
-  [[nodiscard]] Set* set_of(std::uint32_t hash) const {
-    const std::uint32_t index = extent_.load(std::memory_order_relaxed).bucket_of(hash);
-    return index < usable_.load(std::memory_order_acquire) ? &sets_[index] : nullptr;  // pairs with fit()
-  }
-
+  std::atomic<std::uint32_t> unwatched_bits_{0};  // of a hash
   std::atomic<TableExtent> extent_;
   std::atomic<std::uint32_t> usable_{0};  // sets with memory; lags the extent while that grows
   ChunkedArray<Set, 16> sets_;

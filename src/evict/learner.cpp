@@ -15,6 +15,9 @@ constexpr std::uint64_t kLessonsPerAge = 64;
 constexpr std::uint64_t kFewestInsertionsPerLesson = 8;
 constexpr std::uint64_t kMostInsertionsPerLesson = 4096;
 
+// Long enough for the first round of a loop to end.
+constexpr std::uint32_t kTicksBeforeHaste = 3 * kTicksPerTurnover;
+
 }  // namespace
 
 Learner::Learner(Core& core)
@@ -60,15 +63,18 @@ void Learner::hand_in(Notes& notes, std::size_t entries) {
       std::max<std::size_t>(1, (usual_entries_ + (kTicksPerTurnover / 2)) / kTicksPerTurnover);
   const std::size_t insertions = std::min<std::size_t>(notes.insertions, tick_length);
   const float ticks = static_cast<float>(insertions) / static_cast<float>(tick_length);
-  const bool evicts_enough = 2 * notes.evictions > notes.insertions;
+  const bool evicts_enough = notes.evictions > notes.nominations + (notes.insertions / 2);
   const bool starts_evicting = notes.evictions != 0 && !is_evicting();
-  notes.insertions = notes.evictions = 0;
+  notes.insertions = notes.evictions = notes.nominations = 0;
   notes.due_at = static_cast<std::uint32_t>(std::min(tick_length, kMostInsertionsPerVisit));
 
   ticks_since_lesson_ += ticks;
   pass_time(insertions, tick_length);
   if (!evicts_enough) census_.hold_back_overdue(now(), ticks);
-  if (starts_evicting) is_evicting_.store(true, std::memory_order_relaxed);
+  if (starts_evicting) {
+    is_evicting_.store(true, std::memory_order_relaxed);
+    evicting_since_ = now();
+  }
   if (is_evicting()) ghosts_.fit(std::max(usual_entries_, entries));
   if (starts_evicting || is_lesson_due()) {
     take_returns(notes);
@@ -107,7 +113,9 @@ void Learner::give_lesson() {
 
   if (!is_evicting() || std::exchange(ranked_at_, now()) == now()) return;
   publish(ranker_->ranks());
-  choice_matters_.store(ranker_->choice_matters(), std::memory_order_relaxed);
+  const bool matters = now() - evicting_since_ < kTicksBeforeHaste || ranker_->choice_matters();
+  choice_matters_.store(matters, std::memory_order_relaxed);
+  ghosts_.watch_a_sample(!matters);
 }
 
 void Learner::trim(std::size_t entries) noexcept {

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -25,7 +26,8 @@ struct Notes {
   std::uint32_t insertions = 0;
   std::uint32_t due_at = 1;  // that many insertions
   std::uint32_t evictions = 0;
-  std::uint32_t returned = 0;  // the sum of `returns`
+  std::uint32_t nominations = 0;  // victims that the hand did not have to move for
+  std::uint32_t returned = 0;     // the sum of `returns`
   PerCell<std::uint16_t> returns{};
 };
 
@@ -39,6 +41,11 @@ class Learner {
 
   // A copy made during a lesson mixes old and new ranks, which is harmless.
   void copy_ranks(PerCell<Rank>& ranks) const;
+  [[nodiscard]] Rank rank_of(unsigned cell) const {
+    using Bytes = std::array<Rank, sizeof(std::uint64_t)>;
+    return std::bit_cast<Bytes>(
+        ranks_[cell / sizeof(Bytes)].load(std::memory_order_relaxed))[cell % sizeof(Bytes)];
+  }
   [[nodiscard]] bool choice_matters() const { return choice_matters_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool is_evicting() const { return is_evicting_.load(std::memory_order_relaxed); }
   // When, on the cache's clock, the turnover before the current one began.
@@ -83,7 +90,8 @@ class Learner {
   std::uint64_t insertions_ MAYFLY_GUARDED_BY(mutex_) = 0;
   std::uint64_t last_lesson_ MAYFLY_GUARDED_BY(mutex_) = 0;
   float ticks_since_lesson_ MAYFLY_GUARDED_BY(mutex_) = 0;
-  std::uint32_t ranked_at_ MAYFLY_GUARDED_BY(mutex_) = 0;  // a tick
+  std::uint32_t ranked_at_ MAYFLY_GUARDED_BY(mutex_) = 0;  // a tick, like the next
+  std::uint32_t evicting_since_ MAYFLY_GUARDED_BY(mutex_) = 0;
   Nanos this_turnover_ MAYFLY_GUARDED_BY(mutex_);
   Census census_ MAYFLY_GUARDED_BY(mutex_);
   std::unique_ptr<Ranker> ranker_ MAYFLY_GUARDED_BY(mutex_);  // from the first lesson on

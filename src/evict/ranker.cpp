@@ -24,7 +24,7 @@ constexpr float kMemoryTicks = 8 * kTicksPerTurnover;
 // is generous, so that an age nobody has reached yet gets tried: that is how a long loop is found.
 float guess_hazard(float count, float age) {
   const float turnovers = age / kTicksPerTurnover;
-  const float from_count = std::pow(count, 1.25F / (1 + (turnovers / 2)));
+  const float from_count = std::pow(count, 1.25F / (1 + (turnovers / 1.5F)));
   return 1.5F * from_count / std::pow(turnovers, 0.75F) / kTicksPerTurnover;
 }
 

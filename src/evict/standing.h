@@ -103,4 +103,9 @@ inline constexpr Rank kLowestCellRank = ((kSizeClasses - 1) * kRanksPerSizeClass
 inline constexpr Rank kHighestCellRank = 254;
 inline constexpr Rank kEmptySlotRank = 255;
 
+constexpr Rank rank_per_byte(Rank rank, Usage usage) {
+  const unsigned cost = size_class_of(usage) * kRanksPerSizeClass;
+  return static_cast<Rank>(rank > cost ? rank - cost : 0);
+}
+
 }  // namespace mayfly::detail

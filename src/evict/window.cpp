@@ -66,11 +66,12 @@ Cut Window::cut_portably(const Scale& scale, unsigned share) {
   while (cut.below + with_rank[cut.rank] < cut.wanted) cut.below += with_rank[cut.rank++];
   cut.tied = with_rank[cut.rank];
   for (unsigned mask = 0; mask < size_ / kBucketsPerMask; ++mask) {
-    std::uint64_t within = 0;
+    below_cut_[mask] = within_cut_[mask] = 0;
     for (unsigned bit = 0; bit < kSlotsPerMask; ++bit) {
-      within |= std::uint64_t{ranks_[(mask * kSlotsPerMask) + bit] <= cut.rank} << bit;
+      const Rank rank = ranks_[(mask * kSlotsPerMask) + bit];
+      below_cut_[mask] |= std::uint64_t{rank < cut.rank} << bit;
+      within_cut_[mask] |= std::uint64_t{rank <= cut.rank} << bit;
     }
-    within_cut_[mask] = within;
   }
   return cut;
 }
@@ -80,16 +81,22 @@ std::size_t Window::collect(const Cut& cut, std::uint16_t chance,
   if (cut.wanted == 0) return 0;
   std::array<std::uint16_t, kMostCandidates + 1> chosen;
   unsigned count = 0;
-  unsigned progress = (cut.tied * chance) >> 16;  // towards the next pick, out of `tied`
-  const unsigned step_for_tie = cut.wanted - cut.below;
+  // A pick is due each time that the progress overflows. Rounding the step up adds less than one pick.
+  std::uint32_t progress = std::uint32_t{chance} << 16;
+  const auto step_for_tie =
+      static_cast<std::uint32_t>(((std::uint64_t{cut.wanted - cut.below} << 32) / cut.tied) + 1);
   for (unsigned mask = 0; mask < size_ / kBucketsPerMask; ++mask) {
-    for (std::uint64_t within = within_cut_[mask]; within != 0; within &= within - 1) {
-      const unsigned slot = (mask * kSlotsPerMask) + static_cast<unsigned>(std::countr_zero(within));
-      progress += ranks_[slot] < cut.rank ? cut.tied : step_for_tie;
-      const unsigned picked = progress >= cut.tied ? 1 : 0;
-      progress -= cut.tied & (0 - picked);
-      chosen[count] = static_cast<std::uint16_t>(slot);
-      count += picked;
+    const auto slot_in = [mask](std::uint64_t bits) {
+      return static_cast<std::uint16_t>((mask * kSlotsPerMask) +
+                                        static_cast<unsigned>(std::countr_zero(bits)));
+    };
+    const bool takes_all = cut.below + cut.tied == cut.wanted;
+    const std::uint64_t sure = takes_all ? within_cut_[mask] : below_cut_[mask];
+    for (std::uint64_t bits = sure; bits != 0; bits &= bits - 1) chosen[count++] = slot_in(bits);
+    for (std::uint64_t bits = within_cut_[mask] & ~sure; bits != 0; bits &= bits - 1) {
+      chosen[count] = slot_in(bits);
+      progress += step_for_tie;
+      count += progress < step_for_tie ? 1 : 0;
     }
   }
   for (unsigned pick = 0; pick < count; ++pick) {

@@ -24,9 +24,8 @@ struct Candidate {
 // How to rank a slot.
 struct Scale {
   [[nodiscard]] Rank rank_of(Usage usage) const {
-    const unsigned rank = cell_ranks[cell_at(usage, now)];
-    const unsigned cost = per_byte ? size_class_of(usage) * kRanksPerSizeClass : 0;
-    return static_cast<Rank>(rank > cost ? rank - cost : 0);
+    const Rank rank = cell_ranks[cell_at(usage, now)];
+    return per_byte ? rank_per_byte(rank, usage) : rank;
   }
 
   alignas(kBins) PerCell<Rank> cell_ranks;
@@ -75,7 +74,9 @@ class Window {
   std::array<const Bucket*, kMostBuckets> buckets_;
   std::array<std::uint32_t, kMostBuckets> chains_;
   alignas(kCacheLine) std::array<Rank, std::size_t{kMostBuckets} * Bucket::kSlots> ranks_;
-  std::array<std::uint64_t, kMostBuckets / kBucketsPerMask> within_cut_;  // a bit for each slot
+  using Masks = std::array<std::uint64_t, kMostBuckets / kBucketsPerMask>;  // a bit for each slot
+  Masks below_cut_;
+  Masks within_cut_;
 };
 
 }  // namespace mayfly::detail

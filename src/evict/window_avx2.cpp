@@ -144,6 +144,7 @@ MAYFLY_AVX2 Cut Window::cut_with_avx2(const Scale& scale, unsigned share) {
 
   unsigned within = 0;
   for (unsigned step = 0; step < steps; step += 2) {
+    below_cut_[step / 2] = rank == 0 ? 0 : mask_at_most(&ranks[step], all(rank - 1));
     within_cut_[step / 2] = mask_at_most(&ranks[step], all(rank));
     within += static_cast<unsigned>(__builtin_popcountll(within_cut_[step / 2]));
   }

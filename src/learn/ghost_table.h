@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -28,16 +29,20 @@ class alignas(4 * sizeof(Word)) GhostSet {
   // `worth(state)`. The key must have no ghost.
   template <std::invocable<Word> Worth>
   void add(std::uint16_t fingerprint, Word state, Worth worth) {
-    using Value = std::decay_t<decltype(worth(state))>;
-    std::size_t chosen = 0;
-    Value lowest = std::numeric_limits<Value>::max();
+    // Which slot it will be is a toss-up, so a branch on it would be mispredicted.
+    std::array<std::decay_t<decltype(worth(state))>, kWays> values{};
+    unsigned free = 0;
 #pragma GCC unroll 4
     for (std::size_t way = 0; way < kWays; ++way) {
       const Word ghost = slots_[way].load(std::memory_order_relaxed);
-      const Value value = ghost == kFree ? std::numeric_limits<Value>::lowest() : worth(ghost & kStateMask);
-      chosen = value < lowest ? way : chosen;
-      lowest = std::min(value, lowest);
+      values[way] = worth(ghost & kStateMask);
+      free |= unsigned{ghost == kFree} << way;
     }
+    const auto lowest = std::min(std::min(values[0], values[1]), std::min(values[2], values[3]));
+    unsigned least = 0;
+#pragma GCC unroll 4
+    for (std::size_t way = 0; way < kWays; ++way) least |= unsigned{values[way] == lowest} << way;
+    const std::size_t chosen = static_cast<std::size_t>(std::countr_zero(free | (least << kWays))) % kWays;
     slots_[chosen].store(mark_of(fingerprint) | state, std::memory_order_relaxed);
   }
 

@@ -38,39 +38,55 @@ TEST(Standing, EightTimesTheWeightIsTwoSizeClasses) {
 
 TEST(Ghosts, TakeNoMemoryUntilFitted) {
   Ghosts ghosts;
-  ghosts.remember(1, make_usage(0, 1, 0), 0);
-  EXPECT_EQ(ghosts.take(1, 0), std::nullopt);
+  ghosts.place_of(1).remember(make_usage(0, 1, 0), 0);
+  EXPECT_EQ(ghosts.place_of(1).take(0), std::nullopt);
   EXPECT_EQ(ghosts.bytes(), 0U);
 }
 
 TEST(Ghosts, KeepLevelAndAgePastTheWrapOfAnEntrysTick) {
   Ghosts ghosts;
   ghosts.fit(100);
-  ghosts.remember(hash_of(1), make_usage(9, 4, 250), 260);
-  ghosts.remember(hash_of(2), make_usage(9, 7, 250), 260);
-  EXPECT_EQ(ghosts.take(hash_of(1), 270), cell_of(4, 20));
-  EXPECT_EQ(ghosts.take(hash_of(1), 270), std::nullopt);
-  EXPECT_EQ(ghosts.take(hash_of(2), 510), cell_of(7, kHorizon));
+  ghosts.place_of(hash_of(1)).remember(make_usage(9, 4, 250), 260);
+  ghosts.place_of(hash_of(2)).remember(make_usage(9, 7, 250), 260);
+  EXPECT_EQ(ghosts.place_of(hash_of(1)).take(270), cell_of(4, 20));
+  EXPECT_EQ(ghosts.place_of(hash_of(1)).take(270), std::nullopt);
+  EXPECT_EQ(ghosts.place_of(hash_of(2)).take(510), cell_of(7, kHorizon));
 }
 
 TEST(Ghosts, AreDroppedByTheCensusBeforeTheirOwnTickWraps) {
   Ghosts ghosts;
   ghosts.fit(100);
-  ghosts.remember(hash_of(1), make_usage(0, 4, 0), 0);
+  ghosts.place_of(hash_of(1)).remember(make_usage(0, 4, 0), 0);
   PerCell<float> population{};
   ghosts.count(5, population);
   EXPECT_FLOAT_EQ(population[cell_of(4, 5)], 1);
   ghosts.count(3000, population);
-  EXPECT_EQ(ghosts.take(hash_of(1), 4097), std::nullopt);
+  EXPECT_EQ(ghosts.place_of(hash_of(1)).take(4097), std::nullopt);
 }
 
 TEST(Ghosts, AFrequentKeyOutlastsAScan) {
   Ghosts ghosts;
   ghosts.fit(100);
-  ghosts.remember(hash_of(0), make_usage(0, 8, 0), 0);
+  ghosts.place_of(hash_of(0)).remember(make_usage(0, 8, 0), 0);
   for (std::uint32_t key = 1; key < 1000; ++key)
-    ghosts.remember(hash_of(key), make_usage(0, 0, key / 6), key / 6);
-  EXPECT_EQ(ghosts.take(hash_of(0), 170), cell_of(8, 170));
+    ghosts.place_of(hash_of(key)).remember(make_usage(0, 0, key / 6), key / 6);
+  EXPECT_EQ(ghosts.place_of(hash_of(0)).take(170), cell_of(8, 170));
+}
+
+TEST(Ghosts, OfASampleOfKeysLastLonger) {
+  Ghosts ghosts;
+  ghosts.fit(400);
+  ghosts.watch_a_sample(true);
+  for (std::uint32_t key = 0; key < 8000; ++key)
+    ghosts.place_of(hash_of(key)).remember(make_usage(0, 0, 0), 0);
+  int watched = 0;
+  int found = 0;
+  for (std::uint32_t key = 0; key < 8000; ++key) {
+    watched += ghosts.place_of(hash_of(key)) ? 1 : 0;
+    found += ghosts.place_of(hash_of(key)).take(0) ? 1 : 0;
+  }
+  EXPECT_NEAR(watched, 250, 50);
+  EXPECT_GT(found, watched * 9 / 10);
 }
 
 TEST(Ghosts, FollowTheNumberOfEntriesInBoundedSteps) {
@@ -89,10 +105,11 @@ TEST(Ghosts, FollowTheNumberOfEntriesInBoundedSteps) {
 TEST(Ghosts, MostlySurviveASmallResize) {
   Ghosts ghosts;
   ghosts.fit(4000);
-  for (std::uint32_t key = 0; key < 1000; ++key) ghosts.remember(hash_of(key), make_usage(0, 1, 0), 0);
+  for (std::uint32_t key = 0; key < 1000; ++key)
+    ghosts.place_of(hash_of(key)).remember(make_usage(0, 1, 0), 0);
   ghosts.fit(3600);
   int found = 0;
-  for (std::uint32_t key = 0; key < 1000; ++key) found += ghosts.take(hash_of(key), 0) ? 1 : 0;
+  for (std::uint32_t key = 0; key < 1000; ++key) found += ghosts.place_of(hash_of(key)).take(0) ? 1 : 0;
   EXPECT_GT(found, 900);
 }
 
