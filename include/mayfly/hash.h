@@ -59,6 +59,8 @@ class Hasher {
   }
 
  private:
+  [[nodiscard]] std::uint64_t long_bytes(const void* data, std::size_t size) const;
+
   template <class Sequence>
   [[nodiscard]] std::uint64_t sequence(const Sequence& elements) const {
     using Element = typename Sequence::value_type;

@@ -15,12 +15,15 @@ namespace {
 constexpr std::size_t kLargestBatch = 2048;
 constexpr std::uint32_t kSpareNodes = 64;
 
-// A batch is enough to spread the cost of a scan, and a small share of the cache across all its threads.
+// A batch is enough to spread the cost of a scan, but still in the processor's cache when it is reused, and a
+// small share of the cache across all its threads.
 void set_retire_budget(const Engine& engine, Local& local) {
   constexpr std::size_t kShareOfCache = 16;
+  constexpr std::size_t kBatchPerThread = 96;
   const std::size_t shares = kShareOfCache * engine.roster.size();
   const std::size_t smallest = engine.settings.type.is_measurable ? 32 : 4;  // an unknown value may be huge
-  const std::size_t batch = std::clamp(engine.room.entries.used() / shares, smallest, kLargestBatch);
+  const std::size_t largest = std::min(kLargestBatch, kBatchPerThread * engine.roster.size());
+  const std::size_t batch = std::clamp(engine.room.entries.used() / shares, smallest, largest);
   const std::size_t bytes = std::min(kMostRetiredBytes, engine.room.bytes.limit() / shares);
   local.least_charge = (bytes / batch) + 1;
   local.retire_budget = static_cast<std::ptrdiff_t>(bytes);
@@ -60,6 +63,8 @@ bool list_hazards(const Engine& engine, Local& local) noexcept {
       continue;
     }
     if (arena.runs_destructors(ref.shape)) {
+      const auto prefetch_heap = engine.settings.type.prefetch_heap;
+      if (prefetch_heap != nullptr && ref.has_value()) prefetch_heap(*ref.node);
       doomed.push(ref.place());
     } else {
       arena.destroy(ref);

@@ -115,7 +115,8 @@ void Arena::add_run(Shape shape) {
   if (index >= runs_.size()) runs_.resize(index + 1);
 
   std::vector<Slab> slabs(nodes / slab_nodes);
-  std::byte* const memory = allocate_block(nodes * stride, layout_.type().alignment);
+  std::byte* const memory =
+      allocate_block(lead_in(shape) + (nodes * stride), layout_.type().alignment) + lead_in(shape);
   const std::size_t first = index << kIndexBits;
   for (std::size_t slab = slabs.size(); slab-- != 0;) {
     slabs[slab].first = static_cast<NodeNumber>(first + (slab * slab_nodes));
@@ -137,7 +138,7 @@ void Arena::add_run(Shape shape) {
 void Arena::free_run(Run& run) noexcept {
   if (run.memory == nullptr) return;
   ASAN_UNPOISON_MEMORY_REGION(run.memory, run.bytes());
-  free_block(run.memory, run.bytes(), layout_.type().alignment);
+  free_block(run.memory - lead_in(run.shape), lead_in(run.shape) + run.bytes(), layout_.type().alignment);
   run = {};
 }
 

@@ -108,6 +108,9 @@ class Arena final : public NodeMap, public Keeper {
     return layout_.stride(shape) - layout_.prefix(shape) - sizeof(Node);
   }
 
+  // Puts a run's first Node at the start of a cache line, so that fewer hits read two lines.
+  [[nodiscard]] std::size_t lead_in(Shape shape) const { return (0 - layout_.prefix(shape)) % kCacheLine; }
+
   void close() noexcept;
   void add_run(Shape shape) MAYFLY_REQUIRES(mutex_);
   void free_run(Run& run) noexcept MAYFLY_REQUIRES(mutex_);

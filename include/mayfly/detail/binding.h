@@ -61,7 +61,9 @@ class Binding final : public Hooks {
   }
 
   struct Matches {
-    bool operator()(const Node& node) const { return keys->are_equal(Item::key_of(node).view(), key); }
+    [[gnu::always_inline]] bool operator()(const Node& node) const {
+      return keys->are_equal(Item::key_of(node), key);
+    }
 
     const KeyRules* keys;
     KeyView key;
@@ -106,7 +108,7 @@ class Binding final : public Hooks {
   }
 
   [[nodiscard]] bool same_key(const Node& left, const Node& right) const override {
-    return keys_.are_equal(Item::key_of(left).view(), Item::key_of(right).view());
+    return keys_.are_equal(Item::key_of(left), Item::key_of(right).view());
   }
 
   std::size_t copy_key(const Node& source, void* place) const override {

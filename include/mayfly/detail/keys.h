@@ -42,14 +42,16 @@ struct Keys {
     }
   }
 
-  [[nodiscard]] bool are_equal(View left, View right) const {
-    if constexpr (std::same_as<Equal, std::equal_to<Key>>) {
+  [[nodiscard, gnu::always_inline]] bool are_equal(const Stored& stored, View key) const {
+    if constexpr (kIsText && std::same_as<Equal, std::equal_to<Key>>) {
+      return stored.equals(key);
+    } else if constexpr (std::same_as<Equal, std::equal_to<Key>>) {
       static_assert(
-          requires { left == right; },
+          requires { key == key; },
           "mayfly: give Key an operator==, or pass an Equal as Cache's fourth argument");
-      return left == right;
+      return stored.view() == key;
     } else {
-      return equal(left, right);
+      return equal(stored.view(), key);
     }
   }
 

@@ -1,7 +1,9 @@
 // The typed part of a node, and the description of it that the compiled operations work from.
 #pragma once
 
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -15,6 +17,7 @@ struct EntryType {
   std::size_t key_only_size;
   std::size_t alignment;
   void (*destroy)(Node&, bool has_value) noexcept;  // null if there is nothing to do
+  void (*prefetch_heap)(const Node&) noexcept;      // of a node with a value; null if none is known
   bool is_measurable;                               // its footprint is known without a weigher
 };
 
@@ -52,11 +55,25 @@ struct Entry : KeyedNode<StoredKey> {
     }
   }
 
+  static constexpr bool kHasBuffer = kIsA<Value, std::basic_string> ||
+                                     (kIsA<Value, std::vector> && !std::is_same_v<Value, std::vector<bool>>);
+
+  // Freeing a buffer reads the allocator's headers, on both sides of it.
+  static void prefetch_heap(const Node& node) noexcept {
+    if constexpr (kHasBuffer) {
+      const auto buffer = std::bit_cast<std::uintptr_t>(std::data(of(node).value));
+      const std::size_t size = of(node).value.capacity() * sizeof(typename Value::value_type);
+      __builtin_prefetch(std::bit_cast<const void*>(buffer - sizeof(void*)), 1);
+      __builtin_prefetch(std::bit_cast<const void*>(buffer + size), 1);
+    }
+  }
+
   static constexpr EntryType type() {
     return {.size = sizeof(Entry),
             .key_only_size = sizeof(Keyed),
             .alignment = alignof(Entry),
             .destroy = kOwnsHeap ? &destroy : nullptr,
+            .prefetch_heap = kHasBuffer ? &prefetch_heap : nullptr,
             .is_measurable = kIsMeasurable};
   }
 

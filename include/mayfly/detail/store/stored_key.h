@@ -53,6 +53,14 @@ class TextKey {
   [[nodiscard]] std::string_view view() const {
     return is_long() ? long_text() : std::string_view(bytes_.data(), inline_size_);
   }
+  [[nodiscard, gnu::always_inline]] bool equals(std::string_view text) const {
+    // From one stretch to two, the first and the last cover the key, and need no call.
+    constexpr std::size_t kStretch = 16;
+    if (text.size() - kStretch > kStretch) return view() == text;
+    const std::size_t last = text.size() - kStretch;
+    return text.size() == inline_size_ && std::memcmp(bytes_.data(), text.data(), kStretch) == 0 &&
+           std::memcmp(bytes_.data() + last, text.data() + last, kStretch) == 0;
+  }
   [[nodiscard]] std::string get() const { return std::string(view()); }
   // Allocates nothing if `scratch` has room for kInlineBytes.
   [[nodiscard]] const std::string& get(std::string& scratch) const {
