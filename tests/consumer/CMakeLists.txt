@@ -13,8 +13,8 @@ if(WAY STREQUAL "package")
   target_link_libraries(tier PRIVATE mayfly::redis)
   add_test(NAME tier COMMAND tier)
 else()
-  # As on a machine that has xxHash and no other library.
-  foreach(package CLI11 GTest LibArchive PkgConfig fmt nlohmann_json rapidcheck)
+  # As on a machine without the libraries of Mayfly's tool and tests.
+  foreach(package CLI11 GTest LibArchive fmt nlohmann_json rapidcheck)
     set(CMAKE_DISABLE_FIND_PACKAGE_${package} ON)
   endforeach()
   if(WAY STREQUAL "subdirectory")
