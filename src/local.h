@@ -66,7 +66,6 @@ struct Local : Reader, Member {
   unsigned depth = 0;  // of calls into this cache
   Errands errands;
   bool is_settling = false;
-  bool hit_is_counted = false;   // see wants_refresh
   std::uint8_t quick_loads = 0;  // how many more loads to time with the coarse clock
   std::uint64_t last_written = 0;
   Random random;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <exception>
 #include <memory>
 #include <utility>
@@ -16,20 +17,31 @@ class Completion {
  public:
   using Deliver = void (*)(detail::DetachedLoad&, Loaded<Value>&&);
 
+  // Calls on an empty one, or on one that was moved from, do nothing.
+  Completion() = default;
   Completion(std::shared_ptr<detail::DetachedLoad> load, Deliver deliver)
       : load_(std::move(load)), deliver_(deliver) {}
 
   // Takes what a loader would return.
   void operator()(Loaded<Value> loaded) const {
-    const std::shared_ptr<detail::DetachedLoad> load = load_;  // a receiver may destroy this object
-    deliver_(*load, std::move(loaded));
+    if (const auto load = held_load()) deliver_(*load, std::move(loaded));
   }
 
-  void fail(const std::exception_ptr& error) const { std::shared_ptr(load_)->fail(error); }
+  // Takes what a loader would throw.
+  void fail(const std::exception_ptr& error) const {
+    if (const auto load = held_load()) load->fail(error);
+  }
+  template <std::derived_from<std::exception> Error>
+  void fail(const Error& error) const {
+    fail(std::make_exception_ptr(error));
+  }
 
  private:
+  // A copy, since a receiver may destroy this object.
+  [[nodiscard]] std::shared_ptr<detail::DetachedLoad> held_load() const { return load_; }
+
   std::shared_ptr<detail::DetachedLoad> load_;
-  Deliver deliver_;
+  Deliver deliver_ = nullptr;
 };
 
 }  // namespace mayfly

@@ -1,6 +1,5 @@
 #include "mayfly/detail/load/detached_load.h"
 
-#include <new>
 #include <utility>
 
 #include "load/landing.h"
@@ -28,15 +27,15 @@ DetachedLoad::DetachedLoad(Core& core, std::uint64_t hash, const Node& key)
 }
 
 DetachedLoad::~DetachedLoad() {
-  if (ticket_.leads()) fail(std::make_exception_ptr(LoadAbandoned()));
+  if (ticket_.leads()) fail(nullptr);
 }
 
-void DetachedLoad::begin(Core& core, std::uint64_t hash, const Node& key, std::unique_ptr<Receiver> receiver,
-                         Start start) {
+void DetachedLoad::begin(Core& core, std::uint64_t hash, const Node& key, Pin due,
+                         std::unique_ptr<Receiver> receiver, Start start) {
   const Call call(core);
   const auto load = std::make_shared<DetachedLoad>(core, hash, key);
   Ticket& ticket = load->ticket_;
-  ticket.decide();
+  ticket.decide(std::move(due));
 
   // Once started, the load may end on another thread, so nothing of the ticket is touched after that.
   const bool leads = ticket.leads();
@@ -49,11 +48,7 @@ void DetachedLoad::begin(Core& core, std::uint64_t hash, const Node& key, std::u
     delivered = landing->add({std::move(receiver), {old.value.share(), old.deadline, old.usable_until}});
   }
   if (leads) {
-    try {
-      start(load);
-    } catch (...) {
-      load->fail(std::current_exception());
-    }
+    if (const Failure failure = failure_of([&] { start(load); })) load->fail(*failure);
     landing->drop_leader();
   }
   if (!waits) delivered.to(*receiver, std::move(at_once));
@@ -70,21 +65,26 @@ void DetachedLoad::answer(Core& core, FunctionRef<void()> receive) {
   }
 }
 
-void DetachedLoad::end(FunctionRef<void()> with_cache, FunctionRef<void()> without_cache) noexcept {
+void DetachedLoad::end(FunctionRef<void()> with_cache, FunctionRef<Answer()> without_cache) noexcept {
   if (has_ended_.exchange(true)) return;
-  try {
+  Failure failure = failure_of([&] {
     if (const Lifeline::Visit visit(*lifeline_); visit) {
       const Call call(ticket_.core());
       ticket_.local_ = &call.local;
       attempt(ticket_, with_cache);
-      return;
+    } else {
+      ticket_.answer_ = without_cache();
     }
-    without_cache();
-  } catch (...) {
-    ticket_.answer_ = {.failure = make_failure(std::current_exception())};
-  }
+  });
+  if (failure) ticket_.answer_ = {.failure = std::move(failure)};
   ticket_.local_ = nullptr;
-  ticket_.land(kNever);
+  if (ticket_.leads()) ticket_.land();
+
+  // A Completion that its user keeps must keep no value alive.
+  ticket_.release_refresh();
+  ticket_.fallback_ = {};
+  ticket_.answer_ = {};
+  ticket_.flight_.landing.reset();
 }
 
 void DetachedLoad::finish(FunctionRef<void(const Hooks&, Ticket&)> deliver,
@@ -93,13 +93,13 @@ void DetachedLoad::finish(FunctionRef<void(const Hooks&, Ticket&)> deliver,
       [&] {
         Draft draft(key_.map(), 0);
         build_alone(draft, *key_.node());
-        if (draft.is_built) ticket_.answer_ = {.value = draft.into_pin()};
+        return Answer{.value = draft.is_built ? draft.into_pin() : Pin()};
       });
 }
 
 void DetachedLoad::fail(const std::exception_ptr& error) noexcept {
-  const std::exception_ptr cause = error ? error : std::make_exception_ptr(LoadAbandoned());
-  end([&] { ticket_.failed(cause); }, [&] { ticket_.answer_ = {.failure = make_failure(cause)}; });
+  const Failure failure = make_failure(error ? error : std::make_exception_ptr(LoadAbandoned()));
+  end([&] { ticket_.failed(failure); }, [&] { return Answer{.failure = failure}; });
 }
 
 }  // namespace mayfly::detail

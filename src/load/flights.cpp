@@ -49,9 +49,15 @@ class Flights::LockedStripe {
     ++count_;
   }
 
-  Flight& remove(Flight*& link) {
+  void remove(Flight*& link) {
     --count_;
-    return *std::exchange(link, link->next);
+    link = link->next;
+  }
+
+  void make_void(Flight*& link) {
+    link->is_void.store(true);
+    if (link->landing) link->landing->mark_void();
+    remove(link);
   }
 
   std::span<Flight*> lists() {
@@ -99,7 +105,7 @@ void Flights::unlist(Flight& flight) noexcept {
 
 void Flights::void_key(const Probe& probe) {
   LockedStripe stripe(*this, probe.hash);
-  if (Flight*& link = stripe.find(probe)) stripe.remove(link).is_void.store(true);
+  if (Flight*& link = stripe.find(probe)) stripe.make_void(link);
 }
 
 void Flights::void_all() noexcept {
@@ -107,7 +113,7 @@ void Flights::void_all() noexcept {
     if (!may_have(index)) continue;
     LockedStripe stripe(*this, index);
     for (Flight*& list : stripe.lists()) {
-      while (list != nullptr) stripe.remove(list).is_void.store(true);
+      while (list != nullptr) stripe.make_void(list);
     }
   }
 }

@@ -37,6 +37,12 @@ class Flights : public std::enable_shared_from_this<Flights> {
     return flight.is_void.load() || flight.generation != threads_.generation();
   }
 
+  // Whether the cache may hold a "not found" or an error. Only a hint, which spares most misses a look-up.
+  [[nodiscard]] bool has_remembered() const { return has_remembered_.load(std::memory_order_relaxed); }
+  void note_remembered() {
+    if (!has_remembered()) has_remembered_.store(true, std::memory_order_relaxed);
+  }
+
  private:
   static constexpr std::uint32_t kStripes = 64;
 
@@ -49,6 +55,7 @@ class Flights : public std::enable_shared_from_this<Flights> {
   class LockedStripe;
 
   const Threads& threads_;
+  std::atomic<bool> has_remembered_{false};
   std::array<Stripe, kStripes> stripes_;
 };
 

@@ -1,6 +1,7 @@
 #include "load/landing.h"
 
 #include <chrono>
+#include <exception>
 #include <new>
 #include <utility>
 
@@ -71,9 +72,15 @@ bool Landing::wait(Thread& waiter, Nanos give_up) {
   return has_landed;
 }
 
-Answer Landing::answer_for(Fallback& fallback) const {
-  Answer answer = answer_.share();
-  fallback.rescue(answer, time_);
+Answer Landing::answer_for(Fallback& fallback) const { return rescued(answer_.share(), fallback, time_); }
+
+Answer Landing::timeout_for(Fallback& fallback, Nanos time) const {
+  return rescued({.failure = make_failure(std::make_exception_ptr(LoadTimeout()))}, fallback, time);
+}
+
+Answer Landing::rescued(Answer answer, Fallback& fallback, Nanos time) const {
+  if (is_void_.load()) fallback.forbid_stale();
+  fallback.rescue(answer, time);
   return answer;
 }
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <vector>
 
@@ -13,9 +12,6 @@
 #include "sync/threads.h"
 
 namespace mayfly::detail {
-
-// Never fails: without memory, it stands for std::bad_alloc.
-Failure make_failure(const std::exception_ptr& error) noexcept;
 
 // What answering some receivers came to, for the statistics.
 struct Delivered {
@@ -37,6 +33,9 @@ class Landing {
   // The flight goes on without the thread that started it.
   void drop_leader() { leader_.store(nullptr); }
 
+  // A write or erase has voided the flight, and with it the followers' stale values.
+  void mark_void() { is_void_.store(true); }
+
   // Answers the follower now, if the flight has landed.
   Delivered add(Follower follower);
 
@@ -47,9 +46,14 @@ class Landing {
   bool wait(Thread& waiter, Nanos give_up);
   // Once it has landed.
   [[nodiscard]] Answer answer_for(Fallback& fallback) const;
+  // For a follower who gave up at `time` on the cache's clock.
+  [[nodiscard]] Answer timeout_for(Fallback& fallback, Nanos time) const;
 
  private:
+  [[nodiscard]] Answer rescued(Answer answer, Fallback& fallback, Nanos time) const;
+
   std::atomic<Thread*> leader_;
+  std::atomic<bool> is_void_{false};
   Mutex mutex_;
   std::condition_variable landed_;
   bool has_landed_ MAYFLY_GUARDED_BY(mutex_) = false;

@@ -1,11 +1,9 @@
 #include "load/refresh.h"
 
-#include <exception>
 #include <memory>
 #include <utility>
 
 #include "load/refresh_pool.h"
-#include "load/refresh_time.h"
 #include "ops/call.h"
 
 namespace mayfly::detail {
@@ -15,14 +13,16 @@ namespace {
 // Its flight begins only when it runs, so no caller ever waits for a task that is still in a queue.
 class Refresh {
  public:
-  Refresh(Engine& engine, std::uint64_t hash, NodeNumber claimed)
+  Refresh(Engine& engine, std::uint64_t hash, Pin claimed, Nanos time)
       : engine_(engine),
         lifeline_(engine.lifeline),
         hash_(hash),
-        claimed_(Pin::counted(*engine.nodes, claimed)) {}
-  Refresh(const Refresh&) = delete;
-  Refresh& operator=(const Refresh&) = delete;
-  ~Refresh() { release_refresh(claimed_); }  // if the executor dropped it
+        claimed_(std::move(claimed)),
+        claimed_at_(time) {}
+  Refresh(Refresh&&) = default;
+  ~Refresh() {
+    if (claimed_) refresh_time_of(claimed_).back_off(claimed_at_, std::nullopt);  // it never ran
+  }
 
   void run() noexcept {
     const Lifeline::Visit visit(*lifeline_);
@@ -30,7 +30,7 @@ class Refresh {
     try {
       const Call call(engine_);
       if (engine_.is_closed.load()) return;
-      Ticket ticket(engine_, hash_, std::move(claimed_));
+      Ticket ticket(engine_, hash_, std::exchange(claimed_, {}));
       if (ticket.leads()) engine_.hooks->reload(ticket);
     } catch (...) {  // out of memory, or a comparison threw; a later hit tries again
     }
@@ -41,13 +41,16 @@ class Refresh {
   std::shared_ptr<Lifeline> lifeline_;
   std::uint64_t hash_;
   Pin claimed_;
+  Nanos claimed_at_;
 };
 
 }  // namespace
 
-void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, NodeNumber claimed) noexcept {
+void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, Pin claimed,
+                           Nanos time) noexcept {
   try {
-    auto task = [refresh = std::make_shared<Refresh>(engine, hash, claimed)] { refresh->run(); };
+    Refresh unshared(engine, hash, std::move(claimed), time);  // backs off if the next line fails
+    auto task = [refresh = std::make_shared<Refresh>(std::move(unshared))] { refresh->run(); };
     if (const Executor& executor = engine.settings.loading.executor) {
       executor(std::move(task));
     } else {
@@ -56,34 +59,20 @@ void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, Nod
   } catch (...) {
     local.loads.add();
     local.load_failures.add();
-    RefreshTime(engine.layout(), engine.ref(claimed)).back_off(engine.time.precise(), std::nullopt);
   }
 }
 
-void release_refresh(const Pin& claimed) noexcept {
-  if (!claimed) return;
-  const auto& arena = static_cast<const Arena&>(claimed.map());
-  RefreshTime(arena.layout(), NodeRef(arena, claimed.number())).release();
+RefreshTime refresh_time_of(const Pin& entry) noexcept {
+  const auto& arena = static_cast<const Arena&>(entry.map());
+  return {arena.layout(), NodeRef(arena, entry.number())};
 }
 
-bool wants_refresh(Core& core, NodeNumber hit, std::uint64_t hash) {
+bool is_refresh_due(Core& core, NodeNumber hit) {
   Engine& engine = Engine::of(core);
-  Local& local = engine.local();
   // A hit on an entry that can expire has just read the clock.
-  const Nanos time = engine.time.manual() != nullptr ? engine.time.precise() : local.time.bounds.earliest;
-  const RefreshTime refresh(engine.layout(), engine.ref(hit));
-  if (!refresh.is_due(time)) [[likely]] {
-    return false;
-  }
-  if (!engine.settings.loading.has_loader) {
-    local.hit_is_counted = true;
-    return true;
-  }
-  if (refresh.claim(time, false)) {
-    const Call call(engine, local);
-    refresh_in_background(engine, local, hash, hit);
-  }
-  return false;
+  const Nanos time =
+      engine.time.manual() != nullptr ? engine.time.precise() : engine.local().time.bounds.earliest;
+  return RefreshTime(engine.layout(), engine.ref(hit)).is_due(time);
 }
 
 }  // namespace mayfly::detail

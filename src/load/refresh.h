@@ -5,13 +5,20 @@
 #include <cstdint>
 
 #include "engine.h"
+#include "load/refresh_time.h"
 
 namespace mayfly::detail {
 
-// Hands a claimed entry, which the caller keeps alive, to the cache's executor.
-void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, NodeNumber claimed) noexcept;
+// Otherwise the caller who claims a refresh runs it, with that call's loader.
+inline bool refreshes_in_background(const Settings& settings) {
+  return settings.loading.has_loader && (settings.loading.executor || settings.background_cleanup);
+}
+
+// Hands an entry that was claimed at `time` to the cache's executor.
+void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, Pin claimed,
+                           Nanos time) noexcept;
 
 // Safe after the cache is gone.
-void release_refresh(const Pin& claimed) noexcept;
+RefreshTime refresh_time_of(const Pin& entry) noexcept;
 
 }  // namespace mayfly::detail

@@ -1,12 +1,12 @@
 // How a leader ends its flight, and how a caller gets its answer.
 #include <algorithm>
-#include <new>
 #include <stdexcept>
 #include <utility>
 
 #include "load/landing.h"
-#include "load/refresh_time.h"
+#include "load/refresh.h"
 #include "mayfly/detail/load/ticket.h"
+#include "ops/call.h"
 #include "ops/write.h"
 #include "platform/platform.h"
 
@@ -18,6 +18,8 @@ namespace {
 // quick, it times most of them by the coarse clock, whose rare steps add up to the same total.
 constexpr Nanos kQuickLoad = 2'000;
 constexpr std::uint8_t kCoarseLoadsInARow = 63;
+// Starting a step of the coarse clock early takes well under 1% off a lifetime as long as this.
+constexpr Nanos kLongLifetime = 4'000'000'000;
 
 // A weigher cannot be asked without a value, and its unit may not be bytes.
 std::size_t weight_without_value(const Engine& engine, std::size_t footprint) {
@@ -29,38 +31,35 @@ std::size_t weight_without_value(const Engine& engine, std::size_t footprint) {
 }  // namespace
 
 void Ticket::start_clock() {
-  is_timed_precisely_ = local_->quick_loads == 0;
+  is_timed_precisely_ = local_->quick_loads == 0 || is_detached_;
   started_ = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
 }
 
-Nanos Ticket::stop_clock() noexcept {
+void Ticket::count_load() noexcept {
   const Nanos time = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
   const Nanos spent = std::max<Nanos>(0, time - started_);
-  if (spent >= kQuickLoad) {
+  if (spent >= kQuickLoad || gave_short_ttl_) {
     local_->quick_loads = 0;
   } else {
     local_->quick_loads = local_->quick_loads == 0 ? kCoarseLoadsInARow : local_->quick_loads - 1;
   }
   local_->loads.add();
   if (is_timed_) local_->load_nanos.add(static_cast<std::uint64_t>(spent));
-  return time;
 }
 
-std::optional<Duration> Ticket::left_of(std::optional<Duration> ttl) const {
+std::optional<Duration> Ticket::left_of(std::optional<Duration> ttl) {
   if (!ttl || ttl->nanos() <= 0 || ttl == Duration::never()) return ttl;
+  gave_short_ttl_ = ttl->nanos() < kLongLifetime;
   return ttl->chrono() - std::chrono::nanoseconds(core_->time.precise() - started_);
 }
 
-PutOptions Ticket::options_for(std::optional<Duration> ttl, std::optional<std::size_t> bytes) const {
-  return {.ttl = left_of(ttl), .bytes = bytes, .ttl_is_cap = true};
-}
-
 void Ticket::found(Draft& draft) {
-  Pin stored;
-  const bool is_stored = store_loaded(Engine::of(*core_), draft, flight_, &stored) == Stored::yes;
-  const Answer served_meanwhile =
-      std::exchange(answer_, {.value = is_stored ? std::move(stored) : draft.into_pin()});
-  land(stop_clock());
+  answer_ = {};
+  if (store_loaded(Engine::of(*core_), draft, flight_, &answer_.value) != Stored::yes) {
+    answer_.value = draft.into_pin();
+  }
+  count_load();
+  land();
 }
 
 void Ticket::not_found(std::optional<Duration> ttl) {
@@ -68,19 +67,22 @@ void Ticket::not_found(std::optional<Duration> ttl) {
   // With no lifetime nothing is stored, but the old value still goes.
   if (ttl || fallback_.value) remember(nullptr, ttl.value_or(Duration()));
   answer_ = {};
-  land(stop_clock());
+  count_load();
+  land();
 }
 
-void Ticket::failed(const std::exception_ptr& error) noexcept {
+void Ticket::failed(Failure failure) noexcept {
   const Engine& engine = Engine::of(*core_);
   const std::optional<Duration>& error_ttl = engine.settings.loading.error_ttl;
-  stop_clock();
+  count_load();
   local_->load_failures.add();
-  answer_ = {.failure = make_failure(error)};
+  answer_ = {.failure = std::move(failure)};
 
   const Nanos time = engine.time.precise();
-  if (is_refresh_ || (error_ttl && fallback_.is_usable(time))) {
-    RefreshTime(engine.layout(), engine.ref(fallback_.value.number())).back_off(time, error_ttl);
+  if (flights_->is_void(flight_)) {
+    fallback_.forbid_stale();
+  } else if (is_refresh_ || (error_ttl && fallback_.is_usable(time))) {
+    refresh_time_of(fallback_.value).back_off(time, error_ttl);
     is_refresh_ = false;
   } else if (error_ttl) {
     try {
@@ -88,6 +90,7 @@ void Ticket::failed(const std::exception_ptr& error) noexcept {
     } catch (...) {  // the loader's own exception matters more
     }
   }
+  release_refresh();
   land(time);
   fallback_.rescue(answer_, time);
 }
@@ -103,6 +106,7 @@ void Ticket::remember(const Failure& failure, Duration ttl) {
   const NodeRef ref = engine.ref(draft.number);
   if (failure) engine.layout().error(ref) = new Failure(failure);
   options.bytes = weight_without_value(engine, engine.layout().footprint(ref.shape) + heap);
+  flights_->note_remembered();
   store_loaded(engine, draft, flight_, nullptr);
 }
 
@@ -118,21 +122,31 @@ void Ticket::land(Nanos time) noexcept {
   local_->listener_failures.add(delivered.thrown);
 }
 
-Answer Ticket::take_answer(Nanos give_up) {
+Answer&& Ticket::take_answer(Nanos give_up) {
   if (joined_) {
-    if (joined_->wait(local_->self, give_up)) {
-      answer_ = joined_->answer_for(fallback_);
-    } else {
-      answer_ = {.failure = make_failure(std::make_exception_ptr(LoadTimeout()))};
-      fallback_.rescue(answer_, core_->time.precise());
-    }
+    answer_ = joined_->wait(local_->self, give_up) ? joined_->answer_for(fallback_)
+                                                   : joined_->timeout_for(fallback_, core_->time.precise());
   }
   if (answer_.failure) [[unlikely]] {
-    const Failure earlier = std::exchange(local_->last_failure, answer_.failure);
+    const bool is_shared = answer_.failure.use_count() > 1;
+    const Failure earlier = std::exchange(local_->last_failure, is_shared ? answer_.failure : nullptr);
     std::rethrow_exception(*answer_.failure);
   }
   if (answer_.is_stale) local_->stale_hits.add();
   return std::move(answer_);
+}
+
+void Ticket::release_refresh() noexcept {
+  if (std::exchange(is_refresh_, false)) refresh_time_of(fallback_.value).release();
+}
+
+Ticket::~Ticket() {
+  if (leads_) [[unlikely]] {  // an exception came between listing the flight and running its loader
+    answer_ = {.failure = make_failure(std::make_exception_ptr(LoadAbandoned()))};
+    land();
+  }
+  release_refresh();
+  if (!is_detached_) leave_call(Engine::of(*core_), *local_);
 }
 
 Nanos give_up_time(Duration timeout) {

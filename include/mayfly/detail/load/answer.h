@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "mayfly/detail/failure.h"
@@ -7,6 +9,9 @@
 #include "mayfly/duration.h"
 
 namespace mayfly::detail {
+
+// Never fails: without memory, it stands for std::bad_alloc.
+Failure make_failure(const std::exception_ptr& error) noexcept;
 
 // How a load ended: with a value, a failure, or neither for "not found".
 struct Answer {
@@ -22,6 +27,9 @@ struct Answer {
 // The old value that a caller may have instead of a failure.
 struct Fallback {
   [[nodiscard]] bool is_usable(Nanos time) const { return value && time < usable_until; }
+
+  // For when a write or erase has overtaken the load.
+  void forbid_stale() { usable_until = std::min(usable_until, deadline); }
 
   void rescue(Answer& answer, Nanos time) {
     if (answer.failure && is_usable(time)) answer = {.value = std::move(value), .is_stale = time >= deadline};

@@ -18,9 +18,9 @@ class DetachedLoad {
  public:
   using Start = FunctionRef<void(const std::shared_ptr<DetachedLoad>&)>;
 
-  // Answers `receiver` now or later, and calls `start` if this call has to load.
-  static void begin(Core& core, std::uint64_t hash, const Node& key, std::unique_ptr<Receiver> receiver,
-                    Start start);
+  // Answers `receiver` now or later, and calls `start` if this call has to load. `due` is as for a Ticket.
+  static void begin(Core& core, std::uint64_t hash, const Node& key, Pin due,
+                    std::unique_ptr<Receiver> receiver, Start start);
   // Gives an answer to a receiver, and counts its exception instead of passing it on.
   static void answer(Core& core, FunctionRef<void()> receive);
 
@@ -31,10 +31,10 @@ class DetachedLoad {
   // `build_alone` leaves the draft unbuilt for "not found".
   void finish(FunctionRef<void(const Hooks&, Ticket&)> deliver,
               FunctionRef<void(Draft&, const Node& key)> build_alone) noexcept;
-  void fail(const std::exception_ptr& error) noexcept;
+  void fail(const std::exception_ptr& error) noexcept;  // null stands for LoadAbandoned
 
  private:
-  void end(FunctionRef<void()> with_cache, FunctionRef<void()> without_cache) noexcept;
+  void end(FunctionRef<void()> with_cache, FunctionRef<Answer()> without_cache) noexcept;
 
   std::shared_ptr<Lifeline> lifeline_;
   std::shared_ptr<Flights> flights_;

@@ -34,10 +34,11 @@ struct Flight {
 
 class Ticket {
  public:
-  // Looks the key up, and joins or starts its flight if need be. `key` must outlive the ticket.
-  Ticket(Core& core, std::uint64_t hash, const Node& key);
+  // After a miss, it answers from the cache, follows the key's flight or leads one. `due` is empty then;
+  // otherwise it is a hit whose refresh is due. `key` must outlive the ticket.
+  Ticket(Core& core, std::uint64_t hash, const Node& key, Pin due);
   // To refresh an entry whose refresh the caller has claimed.
-  Ticket(Core& core, std::uint64_t hash, Pin claimed);
+  Ticket(Core& core, std::uint64_t hash, const Pin& claimed);
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
   ~Ticket();
@@ -50,13 +51,13 @@ class Ticket {
   // A leader ends its flight with one of these three.
   void found(Draft& draft);
   void not_found(std::optional<Duration> ttl);
-  void failed(const std::exception_ptr& error) noexcept;
+  void failed(Failure failure) noexcept;
 
-  // How to store a value whose loader gave it this lifetime and size.
-  [[nodiscard]] PutOptions options_for(std::optional<Duration> ttl, std::optional<std::size_t> bytes) const;
+  // What remains of a lifetime that began with the load.
+  [[nodiscard]] std::optional<Duration> left_of(std::optional<Duration> ttl);
 
   // Waits if the ticket follows, until `give_up` on the real clock at most. Throws the load's exception.
-  Answer take_answer(Nanos give_up);
+  Answer&& take_answer(Nanos give_up);
 
   // Marks a leader whose loading time is counted by another ticket of the same bulk load.
   void share_time() { is_timed_ = false; }
@@ -67,19 +68,24 @@ class Ticket {
   // A detached ticket moves between threads, so it keeps no call open and is told whose state to use.
   Ticket(Core& core, std::uint64_t hash, const Node* key, bool is_detached);
 
-  void decide();
-  bool answer_from(Sighting& seen, bool is_counted);
-  void lead_or_join(bool found_expired, bool is_counted);
-  void lead_refresh(Pin claimed);
+  // In ticket_start.cpp.
+  void decide(Pin due);
+  bool answer_if_live(Sighting& seen);
+  bool answer_if_stale(const Sighting& seen);
+  bool answer_if_overtaken(const Probe& probe);
+  void refresh_answer(Nanos time);
+  void lead_refresh(const Pin& claimed);
+
+  // In ticket_end.cpp.
   void start_clock();
-  Nanos stop_clock() noexcept;
-  [[nodiscard]] std::optional<Duration> left_of(std::optional<Duration> ttl) const;
+  void count_load() noexcept;
   void remember(const Failure& failure, Duration ttl);
-  void land(Nanos time) noexcept;
+  void land(Nanos time = kNever) noexcept;  // followers' fallbacks are judged as of `time`
+  void release_refresh() noexcept;
 
   Core* core_;
   Local* local_;  // null once a detached ticket's cache is gone
-  Flights* flights_ = nullptr;
+  Flights* flights_;
   Flight flight_;
   Answer answer_;
   Fallback fallback_;
@@ -87,17 +93,26 @@ class Ticket {
   Nanos started_ = 0;  // on the cache's clock
   bool is_detached_;
   bool leads_ = false;
-  bool is_refresh_ =
-      false;  // the fallback is being served meanwhile, and this ticket has claimed its refresh
+  bool is_refresh_ = false;  // it has claimed the refresh of its fallback, which is served meanwhile
   bool is_timed_ = true;
   bool is_timed_precisely_ = false;
+  bool gave_short_ttl_ = false;
 };
 
-// Starts the refresh of an entry that this thread has just hit, if it is due. True if the cache has no loader
-// of its own, so that the caller's ticket has to do it.
-bool wants_refresh(Core& core, NodeNumber hit, std::uint64_t hash);
+// For an entry that this thread has just hit.
+bool is_refresh_due(Core& core, NodeNumber hit);
+
+// Whether a loading call can return what its look-up found, and do no more.
+[[gnu::always_inline]] inline bool is_fresh(Core& core, const Pin& hit) {
+  return hit && (!core.refreshes || !is_refresh_due(core, hit.number()));
+}
+
 // The real time at which a wait that starts now gives up.
 Nanos give_up_time(Duration timeout);
+inline Nanos give_up_time(const LoadOptions& options) {
+  return options.timeout ? give_up_time(*options.timeout) : kNever;
+}
+
 [[noreturn]] void throw_no_loader();
 
 }  // namespace mayfly::detail

@@ -1,0 +1,1 @@
+mayfly_test(load test_support)
