@@ -1,0 +1,34 @@
+// Statistics in Prometheus's text format.
+//
+//   response.set_content(mayfly::prometheus::text({{"users", users}, {"pages", pages}}),
+//                        mayfly::prometheus::kContentType);
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mayfly/stats.h"
+
+namespace mayfly::prometheus {
+
+inline constexpr const char* kContentType = "text/plain; version=0.0.4; charset=utf-8";
+
+// One cache's figures, taken when this is constructed. `name` becomes the label `cache`, and may be any text.
+struct Reading {
+  template <class Cache>
+  Reading(std::string cache_name, const Cache& cache)
+      : name(std::move(cache_name)), stats(cache.stats()), entries(cache.size()), bytes(cache.bytes()) {}
+
+  std::string name;
+  Stats stats;
+  std::size_t entries;
+  std::size_t bytes;
+};
+
+// A page may list each metric only once, so pass all caches in one call. Throws std::invalid_argument if two
+// have the same name.
+std::string text(const std::vector<Reading>& caches);
+
+}  // namespace mayfly::prometheus
