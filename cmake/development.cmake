@@ -14,7 +14,11 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 if(NOT MSVC)
-  add_compile_options(-Wall -Wextra -Wconversion $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wthread-safety>)
+  add_compile_options(-Wall -Wextra -Wconversion)
+endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  # clang 19 blames callers of std::stable_sort for a deprecated call inside libstdc++ 12. g++ keeps the warning.
+  add_compile_options(-Wthread-safety -Wno-deprecated-declarations)
 endif()
 
 # Adds each folder below the current one that has a CMakeLists.txt, except those named.
