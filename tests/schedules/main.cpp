@@ -1,0 +1,75 @@
+// Usage: schedules_test [FIRST_SEED [SEEDS]]
+// Plays rounds of random calls under seeded schedules. Each seed has a process to itself, so it replays alone.
+
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <cstdio>
+#include <optional>
+#include <string>
+
+#include "schedules/simulator.h"
+#include "support/round.h"
+#include "sync/threads.h"
+
+namespace {
+
+constexpr int kRoundsASeed = 10;
+
+// A thread stops fencing for itself only after a thousand quiet calls, which no round makes.
+void stop_fencing_at_times() {
+  using mayfly::detail::Publishing;
+  mayfly::detail::Threads& threads = mayfly::detail::Threads::instance();
+  if (threads.can_interrupt() && simulator::one_in(4)) {
+    mayfly::detail::Threads::change(threads.current(), Publishing::fenced, Publishing::plain);
+  }
+}
+
+[[noreturn]] void play_rounds(std::uint64_t seed, std::uint64_t& digest) {
+  mallopt(M_PERTURB, 0xdd);  // so that freed memory is of no use
+  simulator::has_membarrier = seed % 4 != 0;
+  for (int round = 0; round < kRoundsASeed; ++round) {
+    const std::uint64_t round_seed = (seed * kRoundsASeed) + static_cast<unsigned>(round);
+    simulator::reseed(mayfly::detail::mix(round_seed));
+    const mayfly::test::RoundResult result = mayfly::test::play_round(round_seed, 12, &stop_fencing_at_times);
+    if (!result.violation.empty()) {
+      std::fprintf(stderr, "round %d: %s\n", round, result.violation.c_str());
+      _exit(1);
+    }
+    digest = mayfly::detail::mix(digest + result.digest);
+  }
+  _exit(0);
+}
+
+// A digest of how the threads interleaved, or nothing after a failure.
+std::optional<std::uint64_t> play_seed(std::uint64_t seed) {
+  static auto* const digest = static_cast<std::uint64_t*>(
+      mmap(nullptr, sizeof(std::uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  *digest = 0;
+  const pid_t child = fork();
+  if (child == 0) play_rounds(seed, *digest);
+  int status = -1;
+  if (child > 0 && waitpid(child, &status, 0) == child && status == 0) return *digest;
+  std::fprintf(stderr, "Failed with status %d. To replay: schedules_test %" PRIu64 "\n", status, seed);
+  return std::nullopt;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::uint64_t first = argc > 1 ? std::stoull(argv[1]) : 1;
+  const std::uint64_t seeds = argc > 2 ? std::stoull(argv[2]) : (argc > 1 ? 1 : 60);
+  std::optional<std::uint64_t> digest;
+  for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
+    digest = play_seed(seed);
+    if (!digest) return 1;
+  }
+  if (seeds > 1 && play_seed(first + seeds - 1) != digest) {
+    std::fprintf(stderr, "A seed did not repeat its schedule.\n");
+    return 1;
+  }
+  std::printf("%" PRIu64 " rounds passed.\n", seeds * kRoundsASeed);
+}
