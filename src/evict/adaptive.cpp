@@ -41,10 +41,10 @@ void Adaptive::find_candidates(Hand& hand, Holding holding, Now& now) noexcept {
   const Nanos soonest = std::exchange(hand.soonest_deadline, kNever);
   const Nanos soon = soonest == kNever ? 0 : now.earliest() - learner_.last_turnover();
   if (soon > 0 && soonest - now.earliest() < soon) {
-    scan(hand, kCarefulShare / kFinalists, per_byte);
+    scan(hand, kCarefulShare / kFinalists, per_byte, holding.kept);
     prefer_expiring(hand, holding, now.earliest(), soon);
   } else {
-    scan(hand, learner_.choice_matters() ? kCarefulShare : kHastyShare, per_byte);
+    scan(hand, learner_.choice_matters() ? kCarefulShare : kHastyShare, per_byte, holding.kept);
   }
 
   hand.bar = 0;
@@ -57,7 +57,7 @@ void Adaptive::find_candidates(Hand& hand, Holding holding, Now& now) noexcept {
   if (nominee) enqueue(hand, *nominee);
 }
 
-void Adaptive::scan(Hand& hand, unsigned share, bool per_byte) const noexcept {
+void Adaptive::scan(Hand& hand, unsigned share, bool per_byte, NodeNumber kept) const noexcept {
   Scale scale;
   learner_.copy_ranks(scale.cell_ranks);
   scale.per_byte = per_byte;
@@ -66,10 +66,15 @@ void Adaptive::scan(Hand& hand, unsigned share, bool per_byte) const noexcept {
   for (std::uint32_t searched = 0; hand.waiting == 0 && searched < chains; searched += Window::kChains) {
     Window window(core_.index, hand.position);
     scale.now = learner_.now();
-    const Cut cut = window.cut(scale, share);
-    // An entry used in a later tick would have looked the oldest of all.
-    if (learner_.now() != scale.now) return;
-    hand.waiting = static_cast<std::uint32_t>(window.collect(cut, hand.roll(), hand.candidates));
+    // The entry being overwritten is no victim, so look further if it is the only candidate.
+    for (unsigned one_in = share; hand.waiting == 0 && one_in != 0; one_in /= 2) {
+      const Cut cut = window.cut(scale, one_in);
+      // An entry used in a later tick would have looked the oldest of all.
+      if (learner_.now() != scale.now) return;
+      if (cut.wanted == 0) break;
+      hand.waiting = static_cast<std::uint32_t>(window.collect(cut, hand.roll(), hand.candidates));
+      if (hand.waiting == 1 && hand.candidates[0].number == kept) hand.waiting = 0;
+    }
   }
   for (const Candidate& candidate : hand.queue()) __builtin_prefetch(arena_.node(candidate.number), 1);
 }

@@ -160,7 +160,7 @@ class Adaptive {
   }
 
   void find_candidates(Hand& hand, Holding holding, Now& now) noexcept;
-  void scan(Hand& hand, unsigned share, bool per_byte) const noexcept;
+  void scan(Hand& hand, unsigned share, bool per_byte, NodeNumber kept) const noexcept;
   void nominate(Hand& hand, const NodeRef& added, Usage usage) const noexcept;
   void prefer_expiring(Hand& hand, Holding holding, Nanos now, Nanos soon) const noexcept;
 

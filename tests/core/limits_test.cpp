@@ -70,6 +70,15 @@ TEST_P(Limits, AnOverwriteChangesTheWeight) {
   EXPECT_EQ(cache.bytes(), 10U);
 }
 
+TEST_P(Limits, TheLeastValuedEntryMayGrow) {
+  for (int grown = 0; grown < 4; ++grown) {
+    Numbers cache(with({.max_bytes = 100}));
+    for (int key = 0; key < 4; ++key) cache.put(key, key, {.bytes = key == grown ? 90 : 1});
+    EXPECT_TRUE(cache.put(grown, 10, {.bytes = 99}));
+    EXPECT_EQ(cache.size(), 2U);
+  }
+}
+
 TEST_P(Limits, AnOversizeEntryFlushesNothing) {
   Numbers cache(with({.max_bytes = 100}));
   fill(cache, 10, {.bytes = 10});
