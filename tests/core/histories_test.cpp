@@ -1,8 +1,8 @@
 // Free-running threads against the history checker; tests/schedules forces the rare interleavings.
 
+#include "support/fixture.h"
 #include "support/history.h"
 #include "support/round.h"
-#include "support/fixture.h"
 
 namespace mayfly::test {
 namespace {
@@ -37,7 +37,8 @@ TEST(HistoryChecker, AllowsAnOldValueOnlyUntilAWriteReturnsOrIsSeen) {
   const Step first = during(1, 2, kStoreFirst);
   EXPECT_TRUE(is_accepted({first, during(3, 6, kStoreSecond), during(4, 5, {.seen = 1})}));
   EXPECT_FALSE(is_accepted({first, during(3, 4, kStoreSecond), during(5, 6, {.seen = 1})}));
-  EXPECT_FALSE(is_accepted({first, during(3, 8, kStoreSecond), during(4, 5, {.seen = 2}), during(6, 7, {.seen = 1})}));
+  EXPECT_FALSE(
+      is_accepted({first, during(3, 8, kStoreSecond), during(4, 5, {.seen = 2}), during(6, 7, {.seen = 1})}));
 }
 
 TEST(HistoryChecker, AllowsAMissOnlyAfterExpiryOrEviction) {

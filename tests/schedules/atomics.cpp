@@ -48,39 +48,42 @@ bool compare_exchange(Word* place, Word* expected, Word desired) {
   return *expected == wanted;
 }
 
-void note_write(const void* start, std::size_t size) { simulator::own_stores().drain_before_write(start, size); }
+void note_write(const void* start, std::size_t size) {
+  simulator::own_stores().drain_before_write(start, size);
+}
 
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
-#define MODIFY(bits, name, result)                                                                   \
-  std::uint##bits##_t __tsan_atomic##bits##_##name(std::uint##bits##_t* place, std::uint##bits##_t operand) { \
-    return modify(place, [operand]([[maybe_unused]] auto old) { return result; });                    \
+#define MODIFY(bits, name, result)                                                 \
+  std::uint##bits##_t __tsan_atomic##bits##_##name(std::uint##bits##_t* place,     \
+                                                   std::uint##bits##_t operand) {  \
+    return modify(place, [operand]([[maybe_unused]] auto old) { return result; }); \
   }
 
-#define ATOMICS(bits, Word)                                                                              \
-  Word __tsan_atomic##bits##_load(const Word* place) { return load(place); }                             \
-  void __tsan_atomic##bits##_store(Word* place, Word value, int order) { store(place, value, order); }   \
-  MODIFY(bits, exchange, operand)                                                                        \
-  MODIFY(bits, fetch_add, old + operand)                                                                 \
-  MODIFY(bits, fetch_sub, old - operand)                                                                 \
-  MODIFY(bits, fetch_and, (old & operand))                                                                 \
-  MODIFY(bits, fetch_or, old | operand)                                                                  \
-  MODIFY(bits, fetch_xor, old ^ operand)                                                                 \
-  Word __tsan_atomic##bits##_compare_exchange_val(Word* place, Word expected, Word desired) {            \
-    return compare_and_swap(place, expected, desired);                                                   \
-  }                                                                                                      \
-  bool __tsan_atomic##bits##_compare_exchange_strong(Word* place, Word* expected, Word desired) {        \
-    return compare_exchange(place, expected, desired);                                                   \
-  }                                                                                                      \
-  bool __tsan_atomic##bits##_compare_exchange_weak(Word* place, Word* expected, Word desired) {          \
-    return !simulator::one_in(8) && compare_exchange(place, expected, desired);                          \
+#define ATOMICS(bits, Word)                                                                            \
+  Word __tsan_atomic##bits##_load(const Word* place) { return load(place); }                           \
+  void __tsan_atomic##bits##_store(Word* place, Word value, int order) { store(place, value, order); } \
+  MODIFY(bits, exchange, operand)                                                                      \
+  MODIFY(bits, fetch_add, old + operand)                                                               \
+  MODIFY(bits, fetch_sub, old - operand)                                                               \
+  MODIFY(bits, fetch_and, (old & operand))                                                             \
+  MODIFY(bits, fetch_or, old | operand)                                                                \
+  MODIFY(bits, fetch_xor, old ^ operand)                                                               \
+  Word __tsan_atomic##bits##_compare_exchange_val(Word* place, Word expected, Word desired) {          \
+    return compare_and_swap(place, expected, desired);                                                 \
+  }                                                                                                    \
+  bool __tsan_atomic##bits##_compare_exchange_strong(Word* place, Word* expected, Word desired) {      \
+    return compare_exchange(place, expected, desired);                                                 \
+  }                                                                                                    \
+  bool __tsan_atomic##bits##_compare_exchange_weak(Word* place, Word* expected, Word desired) {        \
+    return !simulator::one_in(8) && compare_exchange(place, expected, desired);                        \
   }
 
-#define ACCESSES(size)                                                        \
-  void __tsan_read##size() {}                                                 \
-  void __tsan_unaligned_read##size() {}                                       \
-  void __tsan_write##size(const void* place) { note_write(place, size); }     \
+#define ACCESSES(size)                                                    \
+  void __tsan_read##size() {}                                             \
+  void __tsan_unaligned_read##size() {}                                   \
+  void __tsan_write##size(const void* place) { note_write(place, size); } \
   void __tsan_unaligned_write##size(const void* place) { note_write(place, size); }
 
 extern "C" {
@@ -107,7 +110,9 @@ void* __tsan_memmove(void* start, const void* source, std::size_t size) {
   note_write(start, size);
   return std::memmove(start, source, size);
 }
-void* __tsan_memcpy(void* start, const void* source, std::size_t size) { return __tsan_memmove(start, source, size); }
+void* __tsan_memcpy(void* start, const void* source, std::size_t size) {
+  return __tsan_memmove(start, source, size);
+}
 
 void __tsan_init() {}
 void __tsan_atomic_signal_fence() {}

@@ -1,5 +1,6 @@
 // Usage: schedules_test [FIRST_SEED [SEEDS]]
-// Plays rounds of random calls under seeded schedules. Each seed has a process to itself, so it replays alone.
+// Plays rounds of random calls under seeded schedules. Each seed has a process to itself, so it replays
+// alone.
 
 #include <malloc.h>
 #include <sys/mman.h>

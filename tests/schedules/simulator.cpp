@@ -24,13 +24,13 @@ struct ThreadStorage {
   std::size_t size = 0;
 };
 
+}  // namespace
+
 // What the C++ ABI keeps for each thread.
 struct ExceptionState {
   void* caught;
   unsigned uncaught;
 };
-
-}  // namespace
 
 struct Fiber {
   bool is_in_use;
@@ -96,7 +96,8 @@ void find_thread_storage() {
     return 1;
   };
   dl_iterate_phdr(look_in_program, nullptr);
-  if (thread_storage.size > ThreadStorage::kMostBytes) fail("the program has too many thread_local variables");
+  if (thread_storage.size > ThreadStorage::kMostBytes)
+    fail("the program has too many thread_local variables");
 }
 
 void switch_to(Fiber& next) {
@@ -119,7 +120,8 @@ Fiber& choose_fiber() {
   unsigned candidates = 0;
   for (Fiber& fiber : fibers) {
     if (!fiber.is_in_use || fiber.has_ended) continue;
-    if (fiber.wake_time <= clock_time && fiber.stalled_until <= steps && below(++candidates) == 0) chosen = &fiber;
+    if (fiber.wake_time <= clock_time && fiber.stalled_until <= steps && below(++candidates) == 0)
+      chosen = &fiber;
     if (soonest == nullptr || fiber.wake_time < soonest->wake_time) soonest = &fiber;
   }
   if (chosen != nullptr) return *chosen;
@@ -204,7 +206,9 @@ Fiber* spawn(void* (*work)(void*), void* argument) {
   fiber->argument = argument;
   std::memcpy(fiber->storage.data(), thread_storage.initial, thread_storage.initial_size);
   getcontext(&fiber->context);
-  fiber->context.uc_stack = {.ss_sp = &stacks[static_cast<std::size_t>(fiber - fibers.data())], .ss_flags = 0, .ss_size = sizeof(Stack)};
+  fiber->context.uc_stack = {.ss_sp = &stacks[static_cast<std::size_t>(fiber - fibers.data())],
+                             .ss_flags = 0,
+                             .ss_size = sizeof(Stack)};
   makecontext(&fiber->context, &run_fiber, 0);
   return fiber;
 }

@@ -5,8 +5,8 @@
 #include "store_buffer.h"
 
 // Runs all of a process's threads as fibers on one, and may switch between them at any atomic operation. A
-// seed decides every switch, how long stores stay in their buffers, and how fast the real clock runs, so a run
-// repeats exactly. atomics.cpp and system.cpp route the program's atomics and system calls here.
+// seed decides every switch, how long stores stay in their buffers, and how fast the real clock runs, so a
+// run repeats exactly. atomics.cpp and system.cpp route the program's atomics and system calls here.
 namespace simulator {
 
 using Time = std::int64_t;

@@ -26,7 +26,8 @@ int wait(pthread_cond_t* signal, pthread_mutex_t* mutex, simulator::Time until) 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-int pthread_create(pthread_t* thread, const pthread_attr_t* /*attributes*/, void* (*work)(void*), void* argument) noexcept {
+int pthread_create(pthread_t* thread, const pthread_attr_t* /*attributes*/, void* (*work)(void*),
+                   void* argument) noexcept {
   *thread = reinterpret_cast<pthread_t>(simulator::spawn(work, argument));
   return 0;
 }
@@ -66,9 +67,12 @@ int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
   return 0;
 }
 
-int pthread_cond_wait(pthread_cond_t* signal, pthread_mutex_t* mutex) { return wait(signal, mutex, simulator::kForever); }
+int pthread_cond_wait(pthread_cond_t* signal, pthread_mutex_t* mutex) {
+  return wait(signal, mutex, simulator::kForever);
+}
 
-int pthread_cond_clockwait(pthread_cond_t* signal, pthread_mutex_t* mutex, clockid_t /*clock*/, const timespec* until) {
+int pthread_cond_clockwait(pthread_cond_t* signal, pthread_mutex_t* mutex, clockid_t /*clock*/,
+                           const timespec* until) {
   return wait(signal, mutex, (until->tv_sec * kSecond) + until->tv_nsec);
 }
 

@@ -36,14 +36,16 @@ struct KeyState {
 
 bool voids_loads(const Step& step) {
   return step.effect == Effect::store || step.effect == Effect::update || step.effect == Effect::erase ||
-         step.effect == Effect::set_ttl || step.effect == Effect::void_load || step.effect == Effect::erase_same;
+         step.effect == Effect::set_ttl || step.effect == Effect::void_load ||
+         step.effect == Effect::erase_same;
 }
 
 class Search {
  public:
   using Lanes = std::vector<std::vector<Step>>;
 
-  Search(const History& history, const Lanes& lanes) : history_(history), lanes_(lanes), done_(lanes.size()) {}
+  Search(const History& history, const Lanes& lanes)
+      : history_(history), lanes_(lanes), done_(lanes.size()) {}
 
   bool completes(const KeyState& state) {
     if (!tried_.emplace(done_, state).second) return false;
@@ -55,7 +57,8 @@ class Search {
       const Step* const step = next_in(lane);
       if (step == nullptr || step->start.order > first_end) continue;
       ++done_[lane];
-      if (completes_with(*step, state) || (may_vanish(state, *step) && completes_with(*step, {.loading = state.loading}))) {
+      if (completes_with(*step, state) ||
+          (may_vanish(state, *step) && completes_with(*step, {.loading = state.loading}))) {
         return true;
       }
       --done_[lane];
@@ -102,7 +105,8 @@ class Search {
     });
     return std::ranges::any_of(lanes_, [&](const std::vector<Step>& lane) {
       return std::ranges::any_of(lane, [&](const Step& step) {
-        return voids_loads(step) && step.start.order < end_of_load.end.order && step.end.order > begin.start.order;
+        return voids_loads(step) && step.start.order < end_of_load.end.order &&
+               step.end.order > begin.start.order;
       });
     });
   }
@@ -116,7 +120,8 @@ class Search {
   bool end_load(const Step& step, KeyState& state) const {
     const bool is_current = state.loading == step.value;
     if (is_current) state.loading = kAbsent;
-    if (!history_.stored.contains(step.value)) return history_.failed.contains(step.value) || overlaps_a_write(step);
+    if (!history_.stored.contains(step.value))
+      return history_.failed.contains(step.value) || overlaps_a_write(step);
     store(step, state, step.value);
     return is_current;
   }
@@ -173,10 +178,14 @@ class Search {
 };
 
 std::string describe(const History& history, const Step& step) {
-  constexpr std::array kEffects{"look", "read", "touch", "store",      "update",     "erase",    "set_ttl", "measure",
-                                "void_load", "sweep", "erase_same", "begin_load", "end_load", "share"};
-  const auto text = [](Moment moment) { return std::to_string(moment.order) + '@' + std::to_string(moment.time); };
-  std::string line = text(step.start) + ".." + text(step.end) + ' ' + kEffects.at(static_cast<std::size_t>(step.effect));
+  constexpr std::array kEffects{"look",       "read",       "touch",    "store",     "update",
+                                "erase",      "set_ttl",    "measure",  "void_load", "sweep",
+                                "erase_same", "begin_load", "end_load", "share"};
+  const auto text = [](Moment moment) {
+    return std::to_string(moment.order) + '@' + std::to_string(moment.time);
+  };
+  std::string line =
+      text(step.start) + ".." + text(step.end) + ' ' + kEffects.at(static_cast<std::size_t>(step.effect));
   if (step.value != kAbsent) line += " #" + std::to_string(step.value);
   if (step.ttl != detail::kNever) line += " ttl " + std::to_string(step.ttl);
   if (step.seen > 0) line += " saw #" + std::to_string(step.seen);
@@ -201,7 +210,8 @@ std::string check_history(const History& history) {
     std::string report = "no order explains key " + std::to_string(key) + " (idle_ttl " +
                          std::to_string(history.idle_ttl) + "; each call runs from order@time to order@time)";
     for (std::size_t thread = 0; thread < lanes.size(); ++thread) {
-      for (const Step& step : lanes[thread]) report += "\n  thread " + std::to_string(thread) + ": " + describe(history, step);
+      for (const Step& step : lanes[thread])
+        report += "\n  thread " + std::to_string(thread) + ": " + describe(history, step);
     }
     return report;
   }

@@ -20,10 +20,10 @@ struct Moment {
 struct Step {
   enum class Effect : std::uint8_t {
     none,
-    read,        // renews the idle time
-    touch,       // may have been a read
-    store,       // `value`, for `ttl`
-    update,      // the same, but keeps a live entry's lifetime
+    read,    // renews the idle time
+    touch,   // may have been a read
+    store,   // `value`, for `ttl`
+    update,  // the same, but keeps a live entry's lifetime
     erase,
     set_ttl,
     measure,     // `ttl` is what remaining_ttl said

@@ -84,7 +84,8 @@ bool Model::set_ttl(int key, Time ttl) {
 
 void Model::advance(Time span) {
   now_ += span;
-  entries_.remove_if([&](const Entry& entry) { return entry.deadline <= now_ && unswept_.insert(entry.id).second; });
+  entries_.remove_if(
+      [&](const Entry& entry) { return entry.deadline <= now_ && unswept_.insert(entry.id).second; });
 }
 
 // Adaptive eviction may choose any victim, so there the model follows the listener.
@@ -108,8 +109,9 @@ void Model::resize(std::size_t max_entries, std::size_t max_bytes) {
 void Model::cleanup() {
   require(unswept_.empty(), "cleanup() left an expired entry");
   const auto soft = [&](std::size_t limit) {
-    return limit == unbounded.value() ? limit
-                                      : static_cast<std::size_t>(static_cast<double>(limit) * rules_.soft_limit);
+    return limit == unbounded.value()
+               ? limit
+               : static_cast<std::size_t>(static_cast<double>(limit) * rules_.soft_limit);
   };
   evict_down_to(soft(rules_.max_entries), soft(rules_.max_bytes));
 }

@@ -35,13 +35,15 @@ int Player::hold(Tokens::Handle handle) {
 }
 
 void Player::drop_handles() {
-  for (; !held.empty(); held.pop_back()) require(id_of(held.back().handle) == held.back().id, "a handle lost its value");
+  for (; !held.empty(); held.pop_back())
+    require(id_of(held.back().handle) == held.back().id, "a handle lost its value");
 }
 
 int Player::some_key() { return dice_.below(dice_.below(5) == 0 ? board_->keys : board_->hot_keys); }
 
 PutOptions Player::some_options() {
-  return {.ttl = dice_.among<std::optional<Duration>>({{}, {}, {}, nanoseconds(0), nanoseconds(1), nanoseconds(5)}),
+  return {.ttl = dice_.among<std::optional<Duration>>(
+              {{}, {}, {}, nanoseconds(0), nanoseconds(1), nanoseconds(5)}),
           .bytes = dice_.among<std::size_t>({1, 1, 3, 8})};
 }
 
@@ -108,7 +110,8 @@ void Player::put_many(int count) {
 void Player::put_if_absent() {
   Step step = write_step(some_key(), next_id_, {});
   step.seen = kAbsent;
-  note(cache().put_if_absent(step.key, Token(next_id_++)) ? step : Step{.key = step.key, .seen = Step::kPresent});
+  note(cache().put_if_absent(step.key, Token(next_id_++)) ? step
+                                                          : Step{.key = step.key, .seen = Step::kPresent});
 }
 
 void Player::compute() {
@@ -157,7 +160,10 @@ int Player::note_load_start(int key) {
 
 void Player::note_answer(int key, int own_id, int answer) {
   require(own_id == kAbsent || answer == own_id, "a loading call did not get what it loaded");
-  note({.key = key, .effect = own_id == kAbsent ? Effect::share : Effect::end_load, .value = answer, .ttl = board_->ttl});
+  note({.key = key,
+        .effect = own_id == kAbsent ? Effect::share : Effect::end_load,
+        .value = answer,
+        .ttl = board_->ttl});
   ++reads;
 }
 
@@ -246,7 +252,8 @@ void Player::visit_all(bool erases) {
   begin_call();
   std::vector<int> seen(static_cast<std::size_t>(board_->keys), kAbsent);
   const auto is_unwanted = [&](int key, const Token& token) {
-    require(std::exchange(seen.at(static_cast<std::size_t>(key)), token.id()) == kAbsent, "a key was listed twice");
+    require(std::exchange(seen.at(static_cast<std::size_t>(key)), token.id()) == kAbsent,
+            "a key was listed twice");
     return token.id() % 3 != 0;
   };
   erases ? static_cast<void>(cache().erase_if(is_unwanted)) : cache().for_each(is_unwanted);

@@ -35,7 +35,8 @@ class Round {
     const int tokens_each = (calls + 1) * Player::kMostTokensInACall;
     board_.fates = std::vector<Board::Fate>(static_cast<std::size_t>(1 + (players * tokens_each)));
     for (int index = 0; index < players; ++index) {
-      players_.emplace_back(board_, detail::mix(seed) + static_cast<unsigned>(index), 1 + (index * tokens_each), index == 1);
+      players_.emplace_back(board_, detail::mix(seed) + static_cast<unsigned>(index),
+                            1 + (index * tokens_each), index == 1);
     }
     const Tokens::Options options = some_options(seed);
     board_.cache.emplace(options, CoarseHash{dice_.among({1000, 1000, 1, 4})});

@@ -46,10 +46,12 @@ class ScriptRunner {
   void run(Command command) {
     // Each is listed as often as it should run, against the others.
     static constexpr std::array kCalls{
-        &ScriptRunner::get,           &ScriptRunner::get,     &ScriptRunner::get,     &ScriptRunner::put,
-        &ScriptRunner::put,           &ScriptRunner::put,     &ScriptRunner::advance, &ScriptRunner::advance,
-        &ScriptRunner::put_if_absent, &ScriptRunner::look,    &ScriptRunner::compute, &ScriptRunner::load,
-        &ScriptRunner::erase,         &ScriptRunner::set_ttl, &ScriptRunner::put_run, &ScriptRunner::maintain};
+        &ScriptRunner::get,     &ScriptRunner::get,     &ScriptRunner::get,
+        &ScriptRunner::put,     &ScriptRunner::put,     &ScriptRunner::put,
+        &ScriptRunner::advance, &ScriptRunner::advance, &ScriptRunner::put_if_absent,
+        &ScriptRunner::look,    &ScriptRunner::compute, &ScriptRunner::load,
+        &ScriptRunner::erase,   &ScriptRunner::set_ttl, &ScriptRunner::put_run,
+        &ScriptRunner::maintain};
     key_ = command[1] % keys_;
     choose_ = Choices((command[2] * 256U) + command[3]);
     (this->*kCalls[command[0] % kCalls.size()])();
@@ -73,17 +75,18 @@ class ScriptRunner {
 
   Tokens::Options options(std::uint64_t seed) {
     const Model::Rules& rules = model_.rules();
-    return {.max_entries = rules.max_entries,
-            .max_bytes = rules.max_bytes,
-            .ttl = std::chrono::nanoseconds(rules.ttl),
-            .idle_ttl = std::chrono::nanoseconds(rules.idle_ttl),
-            .eviction = rules.is_lru ? Eviction::lru : Eviction::adaptive,
-            .soft_limit = rules.soft_limit,
-            .weigher = [](int key, const Token& /*token*/) { return weight_of(key); },
-            .on_removal = [this](int, const Token& token, RemovalCause cause) { model_.hear(token.id(), cause); },
-            .clock = clock_,
-            .background_cleanup = false,
-            .seed = seed};
+    return {
+        .max_entries = rules.max_entries,
+        .max_bytes = rules.max_bytes,
+        .ttl = std::chrono::nanoseconds(rules.ttl),
+        .idle_ttl = std::chrono::nanoseconds(rules.idle_ttl),
+        .eviction = rules.is_lru ? Eviction::lru : Eviction::adaptive,
+        .soft_limit = rules.soft_limit,
+        .weigher = [](int key, const Token& /*token*/) { return weight_of(key); },
+        .on_removal = [this](int, const Token& token, RemovalCause cause) { model_.hear(token.id(), cause); },
+        .clock = clock_,
+        .background_cleanup = false,
+        .seed = seed};
   }
 
   static std::size_t weight_of(int key) { return static_cast<std::size_t>(key % 8); }
@@ -123,7 +126,8 @@ class ScriptRunner {
     const Model::Entry* const entry = model_.find(key_);
     require(cache_.contains(key_) == (entry != nullptr), "contains");
     std::optional<std::chrono::nanoseconds> left;
-    if (entry != nullptr) left.emplace(entry->deadline - (entry->deadline == Model::kForever ? 0 : model_.now()));
+    if (entry != nullptr)
+      left.emplace(entry->deadline - (entry->deadline == Model::kForever ? 0 : model_.now()));
     require(cache_.remaining_ttl(key_) == left, "remaining_ttl");
   }
 
@@ -231,7 +235,9 @@ class ScriptRunner {
     require(cache_.size() == model_.entries().size(), "size");
     require(cache_.bytes() == model_.bytes(), "bytes");
     require(Token::alive() == cache_.size(), "a removed value outlived cleanup()");
-    const auto counts = [](const Stats& of) { return std::array{of.hits, of.misses, of.puts, of.evicted, of.expired}; };
+    const auto counts = [](const Stats& of) {
+      return std::array{of.hits, of.misses, of.puts, of.evicted, of.expired};
+    };
     require(counts(cache_.stats()) == counts(model_.stats()), "stats");
   }
 

@@ -1,0 +1,19 @@
+// Any bytes are a script of calls, on which a cache and the plain model must agree.
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "support/script.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using mayfly::test::Command;
+  std::vector<Command> script(size / sizeof(Command));
+  if (!script.empty()) std::memcpy(script.data(), data, script.size() * sizeof(Command));
+  if (const std::string violation = mayfly::test::run_script(script); !violation.empty()) {
+    std::fprintf(stderr, "%s\n", violation.c_str());
+    std::abort();
+  }
+  return 0;
+}
