@@ -41,6 +41,8 @@ mayfly_library_defaults(mayfly)
 target_compile_features(mayfly PUBLIC cxx_std_20)
 target_include_directories(mayfly PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_include_directories(mayfly SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+# The background thread and a destructor for each user's thread outlast every cache, so dlclose must not unload them.
+target_link_options(mayfly PUBLIC $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 target_link_libraries(mayfly PUBLIC Threads::Threads)
 if(MAYFLY_PORTABLE)
   target_compile_definitions(mayfly PUBLIC MAYFLY_PORTABLE)
