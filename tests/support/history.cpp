@@ -35,6 +35,8 @@ struct KeyState {
 };
 
 bool voids_loads(const Step& step) {
+  // A put_if_absent that had to wait for room may void a load, and then find a value after all.
+  if (step.effect == Effect::none) return step.seen == Step::kPresent;
   return step.effect == Effect::store || step.effect == Effect::update || step.effect == Effect::erase ||
          step.effect == Effect::set_ttl || step.effect == Effect::void_load ||
          step.effect == Effect::erase_same;

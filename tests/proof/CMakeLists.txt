@@ -1,0 +1,17 @@
+# This program replaces operator new and clock_gettime.
+mayfly_test(proof test_support ${CMAKE_DL_LIBS})
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  target_link_options(proof_test PRIVATE -fno-sanitize-link-c++-runtime)  # it has an operator new too
+endif()
+
+# Two shared objects, each with its own copy of the templates, and of the library if that is static.
+add_library(plugin_code OBJECT plugin/plugin.cpp)
+set_target_properties(plugin_code PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+target_link_libraries(plugin_code PUBLIC mayfly::mayfly)
+foreach(name FIRST SECOND)
+  add_library(plugin_${name} MODULE)
+  target_link_libraries(plugin_${name} PRIVATE plugin_code)
+  target_link_options(plugin_${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map)
+  target_compile_definitions(proof_test PRIVATE ${name}_PLUGIN="$<TARGET_FILE:plugin_${name}>")
+  add_dependencies(proof_test plugin_${name})
+endforeach()

@@ -1,0 +1,76 @@
+// The real clock, under suspension and steps that the program fakes by replacing clock_gettime.
+
+#include <sys/syscall.h>
+
+#include <ctime>
+
+#include "proof/process.h"
+#include "support/fixture.h"
+
+namespace mayfly::test {
+namespace {
+
+std::atomic<std::time_t> seconds_suspended = 0;
+std::atomic<std::time_t> wall_clock_step = 0;
+std::atomic<int> clock_reads = 0;
+
+TEST(ClocksDeathTest, TimeSuspendedCounts) {
+#ifdef MAYFLY_PORTABLE
+  GTEST_SKIP() << "the portable clock stands still during a suspension";
+#endif
+  in_child([] {
+    Numbers cache({.max_entries = 10, .ttl = 60s});
+    cache.put(1, 1);
+    cache.put(2, 2, {.ttl = 2h, .idle_ttl = 60s});
+    cache.put(3, 3, {.ttl = 2h});
+    EXPECT_TRUE(cache.get(1));
+    seconds_suspended = 3600;
+    EXPECT_FALSE(cache.get(1));
+    EXPECT_FALSE(cache.get(2));
+    EXPECT_TRUE(cache.get(3));
+    seconds_suspended = 7200;
+    cache.put(4, 4);
+    EXPECT_TRUE(cache.get(4));
+  });
+}
+
+TEST(ClocksDeathTest, StepsOfTheWallClockDoNot) {
+  in_child([] {
+    Numbers cache({.max_entries = 10, .ttl = 60s});
+    cache.put(1, 1);
+    for (const std::time_t step : {3600, -3600, 0}) {
+      cache.put(2, 2, {.ttl = 1ms});
+      wall_clock_step = step;
+      cache.cleanup();
+      EXPECT_TRUE(cache.get(1));
+      EXPECT_LE(cache.remaining_ttl(1), 60s);
+      EXPECT_TRUE(eventually([&] { return !cache.get(2); }));
+    }
+  });
+}
+
+// A thread cannot go back to sleep without asking the time.
+TEST(ClocksDeathTest, TheBackgroundThreadDoesNotPoll) {
+  in_child([] {
+    Numbers cache({.max_entries = 10, .ttl = 1h});
+    cache.put(1, 1);
+    clock_reads = 0;
+    usleep(700'000);
+    EXPECT_LE(clock_reads, 5);
+  });
+}
+
+}  // namespace
+}  // namespace mayfly::test
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  using namespace mayfly::test;
+  clock_reads.fetch_add(1, std::memory_order_relaxed);
+  if (syscall(SYS_clock_gettime, clock, time) != 0) return -1;
+  const bool is_wall_clock = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
+  if (is_wall_clock) time->tv_sec += wall_clock_step.load(std::memory_order_relaxed);
+  if (is_wall_clock || clock == CLOCK_BOOTTIME)
+    time->tv_sec += seconds_suspended.load(std::memory_order_relaxed);
+  return 0;
+}
