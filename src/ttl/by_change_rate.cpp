@@ -12,6 +12,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstddef>
 #include <mutex>
 
 #include "mayfly/ttl/detail/maker.h"
@@ -25,6 +26,13 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 using RecordWords = std::array<std::uint64_t, sizeof(ChangeRecord) / sizeof(std::uint64_t)>;
+
+constexpr std::size_t kReadsWord = offsetof(ChangeRecord, reads) / sizeof(std::uint64_t);
+
+// A lifetime moves with the root of the read rate at most, so a rough count will do.
+std::uint32_t read_step(std::uint64_t reads, std::uint32_t dice) {
+  return sampled_step(static_cast<std::uint32_t>(reads), 4, dice);
+}
 
 double in_seconds(Nanos span) { return Seconds(std::chrono::nanoseconds(span)).count(); }
 
@@ -83,8 +91,7 @@ class SharedChangeGap {
 class ChangeRatePolicy final : public LifetimePolicy {
  public:
   ChangeRatePolicy(const ttl::ByChangeRate& rule, ValueComparison comparison, const PolicyContext& context)
-      : sampler_(4, context.manual_clock != nullptr),
-        comparison_(std::move(comparison)),
+      : comparison_(std::move(comparison)),
         stale_read_cost_(rule.stale_read_cost),
         longest_(in_seconds(context.max_age)),
         shortest_(std::min(in_seconds(rule.min_lifetime.nanos()), longest_)),
@@ -117,15 +124,21 @@ class ChangeRatePolicy final : public LifetimePolicy {
     record.fingerprint = fingerprint;
     record.lifetime = static_cast<float>(lifetime);
     store_record(entry, record);
-    return deadline_for(entry, now, Duration(Seconds(lifetime)).nanos());
+    return deadline_for(entry.scale, now, Duration(Seconds(lifetime)).nanos());
   }
 
   Nanos on_read(const PolicyEntry& entry, Nanos /*now*/) override {
-    const std::uint64_t reads = entry.state->load(std::memory_order_relaxed);
-    if (const std::uint32_t step = sampler_.step(static_cast<std::uint32_t>(reads))) [[unlikely]] {
-      entry.state->store(std::min<std::uint64_t>(reads + step, UINT32_MAX), std::memory_order_relaxed);
+    const std::uint64_t reads = entry.state[kReadsWord].load(std::memory_order_relaxed);
+    if (const std::uint32_t step = read_step(reads, entry.dice)) {
+      entry.state[kReadsWord].store(std::min<std::uint64_t>(reads + step, UINT32_MAX),
+                                    std::memory_order_relaxed);
     }
     return entry.deadline;
+  }
+
+  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos /*now*/,
+                                  std::uint32_t dice, float /*scale*/) const override {
+    return read_step(state[kReadsWord].load(std::memory_order_relaxed), dice) == 0;
   }
 
   void on_remove(const PolicyEntry& entry, RemovalCause cause, Nanos /*now*/) noexcept override {
@@ -174,7 +187,6 @@ class ChangeRatePolicy final : public LifetimePolicy {
     return 2 * unread / (1 + std::sqrt(1 + (2 * read_rate * unread)));
   }
 
-  ReadSampler sampler_;
   ValueComparison comparison_;
   double stale_read_cost_;
   double longest_;

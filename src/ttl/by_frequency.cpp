@@ -41,7 +41,7 @@ class FrequencyPolicy final : public LifetimePolicy {
  public:
   FrequencyPolicy(const ttl::ByFrequency& rule, const PolicyContext& context)
       : period_(rule.period.nanos()),
-        sampler_(32, context.manual_clock != nullptr),
+
         tiers_(rule, "ByFrequency"),
         history_({.slots_for = [](std::size_t entries) { return 4096 + entries; }, .kept_slots = 65'536},
                  context.entries) {}
@@ -61,11 +61,14 @@ class FrequencyPolicy final : public LifetimePolicy {
 
   Nanos on_read(const PolicyEntry& entry, Nanos now) override {
     const std::uint64_t period = period_at(now);
-    const std::uint32_t step = sampler_.step(count_of(entry).in(period));
-    if (step == 0) [[likely]] {
-      return entry.deadline;
-    }
-    return count_read(entry, period, step);
+    const std::uint32_t step = sampled_step(count_of(entry).in(period), kPrecision, entry.dice);
+    return step == 0 ? entry.deadline : count_read(entry, period, step);
+  }
+
+  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now, std::uint32_t dice,
+                                  float /*scale*/) const override {
+    const PeriodCount count(state[kCount].load(std::memory_order_relaxed));
+    return sampled_step(count.in(period_at(now)), kPrecision, dice) == 0;
   }
 
   void on_remove(const PolicyEntry& entry, RemovalCause cause, Nanos now) noexcept override {
@@ -81,8 +84,9 @@ class FrequencyPolicy final : public LifetimePolicy {
   }
 
  private:
-  static constexpr std::size_t kCount = 0;
-  static constexpr std::size_t kWrittenAt = 1;
+  static constexpr std::size_t kWrittenAt = 0;
+  static constexpr std::size_t kCount = 1;  // last, so nearest to what a hit reads anyway
+  static constexpr std::uint32_t kPrecision = 32;
 
   static PeriodCount count_of(const PolicyEntry& entry) {
     return PeriodCount(entry.state[kCount].load(std::memory_order_relaxed));
@@ -90,8 +94,7 @@ class FrequencyPolicy final : public LifetimePolicy {
 
   [[nodiscard]] std::uint64_t period_at(Nanos now) const { return static_cast<std::uint64_t>(now / period_); }
 
-  [[gnu::noinline]] Nanos count_read(const PolicyEntry& entry, std::uint64_t period,
-                                     std::uint32_t step) const {
+  [[nodiscard]] Nanos count_read(const PolicyEntry& entry, std::uint64_t period, std::uint32_t step) const {
     std::uint64_t word = count_of(entry).word();
     std::uint32_t count = 0;
     do {
@@ -104,11 +107,11 @@ class FrequencyPolicy final : public LifetimePolicy {
 
   [[nodiscard]] Nanos deadline_at(const PolicyEntry& entry, std::uint32_t count) const {
     const auto written_at = static_cast<Nanos>(entry.state[kWrittenAt].load(std::memory_order_relaxed));
-    return deadline_for(entry, written_at, tiers_.lifetime(tiers_.rank(count)));
+    return deadline_for(entry.scale, written_at, tiers_.lifetime(tiers_.rank(count)));
   }
 
   Nanos period_;
-  ReadSampler sampler_;
+
   TierTable tiers_;
   History<learn::GhostTable<std::uint64_t>> history_;
 };

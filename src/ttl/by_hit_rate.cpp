@@ -41,7 +41,7 @@ class HitRatePolicy final : public WriteTimePolicy {
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* /*previous*/, Nanos now) override {
     written_.note(entry.hash, now, now);
     review(now);
-    return deadline_for(entry, now, tiers_.lifetime(rank_.load(std::memory_order_relaxed)));
+    return deadline_for(entry.scale, now, tiers_.lifetime(rank_.load(std::memory_order_relaxed)));
   }
 
   void on_miss(std::uint32_t hash, bool /*found_expired*/, Nanos now) override {

@@ -70,7 +70,7 @@ class TimeOfDayPolicy final : public WriteTimePolicy {
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* /*previous*/, Nanos now) override {
     const std::size_t index = current_window();
     const Duration lifetime = index < rule_.windows.size() ? rule_.windows[index].lifetime : rule_.otherwise;
-    return deadline_for(entry, now, lifetime.nanos());
+    return deadline_for(entry.scale, now, lifetime.nanos());
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos /*now*/) const override {

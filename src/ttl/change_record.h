@@ -15,14 +15,14 @@ namespace mayfly::detail {
 
 // Spans are in seconds.
 struct ChangeRecord {
-  std::uint64_t reads = 0;  // since the load. First, since it is the one word that hits update.
   Nanos loaded_at = 0;
   std::uint32_t key = 0;  // its hash
   std::uint32_t fingerprint = 0;
   float lifetime = 0;  // zero in a free slot
   float read_gap = 0;  // the mean; zero until the first reload
   float changes = 0;
-  float exposure = 0;  // the time in which `changes` were seen
+  float exposure = 0;       // the time in which `changes` were seen
+  std::uint64_t reads = 0;  // since the load; last, so nearest to what a hit reads anyway
 };
 
 // Like learn::GhostTable, for records too large for a word, and too costly to lose in a resize. Not

@@ -40,8 +40,13 @@ class Part {
     return true;
   }
 
-  [[nodiscard]] Nanos deadline(const PolicyEntry& entry) const {
-    return static_cast<Nanos>(entry.state[first_word_].load(std::memory_order_relaxed));
+  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos now, std::uint32_t dice, float scale) const {
+    return !watches_reads_ ||
+           policy_->ignores_read(state + first_word_ + 1, deadline(state), now, dice, scale);
+  }
+
+  [[nodiscard]] Nanos deadline(const PolicyWord* state) const {
+    return static_cast<Nanos>(state[first_word_].load(std::memory_order_relaxed));
   }
 
   void remove(const PolicyEntry& entry, RemovalCause cause, Nanos now) const noexcept {
@@ -54,8 +59,9 @@ class Part {
             .state = entry.state + first_word_ + 1,
             .hash = entry.hash,
             .bytes = entry.bytes,
-            .deadline = deadline(entry),
+            .deadline = deadline(entry.state),
             .limit = entry.limit,
+            .dice = entry.dice,
             .scale = scale};
   }
 
@@ -119,8 +125,13 @@ class PickedPolicy final : public PairPolicy {
   Nanos on_read(const PolicyEntry& entry, Nanos now) override {
     const bool first_moved = first().read(entry, entry.scale, now);
     const bool second_moved = second().read(entry, entry.scale, now);
-    return first_moved || second_moved ? pick(first().deadline(entry), second().deadline(entry))
+    return first_moved || second_moved ? pick(first().deadline(entry.state), second().deadline(entry.state))
                                        : entry.deadline;
+  }
+
+  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now, std::uint32_t dice,
+                                  float scale) const override {
+    return first().ignores_read(state, now, dice, scale) && second().ignores_read(state, now, dice, scale);
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos now) const override {
@@ -151,8 +162,13 @@ class ScaledPolicy final : public PairPolicy {
 
   Nanos on_read(const PolicyEntry& entry, Nanos now) override {
     second().read(entry, 1, now);  // it may be counting, for the next write
-    const auto scale = static_cast<std::uint32_t>(entry.state->load(std::memory_order_relaxed));
-    return first().read(entry, std::bit_cast<float>(scale), now) ? first().deadline(entry) : entry.deadline;
+    return first().read(entry, scale_in(entry.state), now) ? first().deadline(entry.state) : entry.deadline;
+  }
+
+  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now, std::uint32_t dice,
+                                  float /*scale*/) const override {
+    return first().ignores_read(state, now, dice, scale_in(state)) &&
+           second().ignores_read(state, now, dice, 1);
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos now) const override {
@@ -160,6 +176,10 @@ class ScaledPolicy final : public PairPolicy {
   }
 
  private:
+  static float scale_in(const PolicyWord* state) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(state->load(std::memory_order_relaxed)));
+  }
+
   double neutral_;
 };
 
@@ -171,7 +191,7 @@ class FactorPolicy final : public WriteTimePolicy {
   explicit FactorPolicy(std::function<double()> factor) : factor_(std::move(factor)) {}
 
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* /*previous*/, Nanos now) override {
-    return deadline_for(entry, now, scaled_span(kNeutral.nanos(), factor_()));
+    return deadline_for(entry.scale, now, scaled_span(kNeutral.nanos(), factor_()));
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos /*now*/) const override {

@@ -10,7 +10,7 @@ class FixedPolicy final : public WriteTimePolicy {
   explicit FixedPolicy(Duration lifetime) : lifetime_(lifetime) {}
 
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* /*previous*/, Nanos now) override {
-    return deadline_for(entry, now, lifetime_.nanos());
+    return deadline_for(entry.scale, now, lifetime_.nanos());
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos /*now*/) const override {

@@ -148,10 +148,12 @@ class LearnedPolicy final : public LifetimePolicy {
 
   Nanos on_read(const PolicyEntry& entry, Nanos now) override {
     const LastUse last = LastUse::of(entry);
-    if (now - (static_cast<Nanos>(last.tick()) * tick_) < tick_) [[likely]] {
-      return entry.deadline;
-    }
-    return count_read(entry, last, now);
+    return is_in_tick_of(last, now) ? entry.deadline : count_read(entry, last, now);
+  }
+
+  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now,
+                                  std::uint32_t /*dice*/, float /*scale*/) const override {
+    return is_in_tick_of(LastUse(state->load(std::memory_order_relaxed)), now);
   }
 
   void on_miss(std::uint32_t hash, bool /*found_expired*/, Nanos now) override {
@@ -199,7 +201,12 @@ class LearnedPolicy final : public LifetimePolicy {
   // Whether an expired entry ended by this rule's choice, not by its maximum age.
   static bool fell_idle(const PolicyEntry& entry) { return entry.deadline < entry.limit; }
 
-  [[gnu::noinline]] Nanos count_read(const PolicyEntry& entry, LastUse last, Nanos now) {
+  // Also if `now` is earlier, as it can be on another thread.
+  [[nodiscard]] bool is_in_tick_of(LastUse use, Nanos now) const {
+    return now - (static_cast<Nanos>(use.tick()) * tick_) < tick_;
+  }
+
+  Nanos count_read(const PolicyEntry& entry, LastUse last, Nanos now) {
     const Tick tick = tick_at(now);
     const LastUse use(tick, fading_.count_at(last, tick) + 1);
     std::uint64_t expected = last.word();
@@ -218,7 +225,7 @@ class LearnedPolicy final : public LifetimePolicy {
 
   [[nodiscard]] Nanos deadline_after(const PolicyEntry& entry, LastUse use, Nanos now) const {
     const Tick lifetime = model_.lifetime(learn::frequency_class(use.count()), grade_of(entry));
-    return deadline_for(entry, now, span_of(use.tick() + lifetime) - now);
+    return deadline_for(entry.scale, now, span_of(use.tick() + lifetime) - now);
   }
 
   // Keeps the mean of the first writes, and then of a sample of the latest.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 
 namespace mayfly::detail {
@@ -22,28 +21,14 @@ constexpr unsigned relaxed_level(unsigned level, std::int64_t samples, std::int6
   return level;
 }
 
-// Counts reads of an entry. Past twice `precision`, a read adds a large step with a small chance, which keeps
-// the count right on average and costs about `precision` writes for each doubling.
-class ReadSampler {
- public:
-  // On a manual clock every read counts, so that tests can rely on boundaries.
-  ReadSampler(std::uint32_t precision, bool exact) : shift_(exact ? 32 : std::countr_zero(precision)) {}
-
-  // What this read adds to `count`; mostly zero.
-  [[nodiscard]] std::uint32_t step(std::uint32_t count) const {
-    const auto step = std::bit_floor(static_cast<std::uint32_t>(std::uint64_t{count} >> shift_) | 1U);
-    return (next_random() & (step - 1)) == 0 ? step : 0;
-  }
-
- private:
-  static std::uint32_t next_random() {
-    constinit thread_local std::uint64_t state = 0;
-    // The address gives each thread its own stream, or short-lived ones would all draw the same few numbers.
-    state = (state * 6364136223846793005) + (std::bit_cast<std::uintptr_t>(&state) | 1U);
-    return static_cast<std::uint32_t>(state >> 32U);
-  }
-
-  int shift_;
-};
+// What a read adds to an entry's `count`: mostly zero. Past twice `precision` it is a large step
+// with a small chance. The count stays right on average, and costs about `precision` writes for each
+// doubling.
+constexpr std::uint32_t sampled_step(std::uint32_t count, std::uint32_t precision, std::uint32_t dice) {
+  if (dice == 0) return 1;
+  // The chance is one in `step`, with no division.
+  const std::uint32_t step = (count / precision) + (count < precision ? 1 : 0);
+  return (std::uint64_t{dice} * step) >> 32U == 0 ? step : 0;
+}
 
 }  // namespace mayfly::detail

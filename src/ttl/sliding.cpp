@@ -13,12 +13,17 @@ class SlidingPolicy final : public LifetimePolicy {
   [[nodiscard]] bool watches_reads() const override { return true; }
 
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* /*previous*/, Nanos now) override {
-    return deadline_for(entry, now, base_.nanos());
+    return deadline_for(entry.scale, now, base_.nanos());
   }
 
   Nanos on_read(const PolicyEntry& entry, Nanos now) override {
-    if (entry.deadline >= deadline_for(entry, now, renewal_margin_)) return entry.deadline;
-    return deadline_for(entry, now, base_.nanos());
+    if (ignores_read(entry.state, entry.deadline, now, entry.dice, entry.scale)) return entry.deadline;
+    return deadline_for(entry.scale, now, base_.nanos());
+  }
+
+  [[nodiscard]] bool ignores_read(const PolicyWord* /*state*/, Nanos deadline, Nanos now,
+                                  std::uint32_t /*dice*/, float scale) const override {
+    return deadline >= deadline_for(scale, now, renewal_margin_);
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos /*now*/) const override {

@@ -46,9 +46,10 @@ struct PolicyEntry {
   PolicyWord* state;   // state_words() words, zero in a new entry
   std::uint32_t hash;  // of the key; seeded and well mixed
   std::size_t bytes;
-  Nanos deadline;  // kNever in an entry that is being written
-  Nanos limit = kNever;  // where its maximum age ends
-  float scale = 1;       // set by `ttl::scaled`: the rule multiplies its lifetimes by this
+  Nanos deadline;          // kNever in an entry that is being written
+  Nanos limit = kNever;    // where its maximum age ends
+  std::uint32_t dice = 0;  // in on_read, random bits for sampling; zero asks that the read be counted exactly
+  float scale = 1;         // set by `ttl::scaled`: the rule multiplies its lifetimes by this
 };
 
 class LifetimePolicy {
@@ -63,6 +64,12 @@ class LifetimePolicy {
   // `previous` is the entry being replaced, if any; it may have expired.
   virtual Nanos on_write(const PolicyEntry& entry, const PolicyEntry* previous, Nanos now) = 0;
   virtual Nanos on_read(const PolicyEntry& entry, Nanos now) = 0;
+
+  // A shortcut for most hits: true only if on_read, with the same dice and scale, would change nothing.
+  [[nodiscard]] virtual bool ignores_read(const PolicyWord* /*state*/, Nanos /*deadline*/, Nanos /*now*/,
+                                          std::uint32_t /*dice*/, float /*scale*/) const {
+    return false;
+  }
 
   virtual void on_miss(std::uint32_t /*hash*/, bool /*found_expired*/, Nanos /*now*/) {}
   virtual void on_remove(const PolicyEntry& /*entry*/, RemovalCause /*cause*/, Nanos /*now*/) noexcept {}

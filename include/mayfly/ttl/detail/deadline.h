@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "mayfly/detail/expire/lifetime_policy.h"
+#include "mayfly/duration.h"
 
 namespace mayfly::detail {
 
@@ -12,10 +12,10 @@ inline Nanos scaled_span(Nanos span, double factor) {
   return Duration(std::chrono::duration<double, std::nano>(static_cast<double>(span) * factor)).nanos();
 }
 
-// When `lifetime`, scaled as `entry` asks, ends. A negative one counts as zero.
-inline Nanos deadline_for(const PolicyEntry& entry, Nanos start, Nanos lifetime) {
-  if (entry.scale != 1) [[unlikely]] {
-    lifetime = scaled_span(lifetime, entry.scale);
+// When `lifetime`, times `scale`, ends. A negative one counts as zero.
+inline Nanos deadline_for(float scale, Nanos start, Nanos lifetime) {
+  if (scale != 1) [[unlikely]] {
+    lifetime = scaled_span(lifetime, scale);
   }
   return after(start, std::max<Nanos>(lifetime, 0));
 }

@@ -72,9 +72,9 @@ class UserPolicy final : public LifetimePolicy {
         return revise(kUpdate, entry, previous->deadline, now);
     }
     if constexpr (kHasCreate) {
-      return deadline_for(entry, now, ask(kCreate, entry));
+      return deadline_for(entry.scale, now, ask(kCreate, entry));
     } else {
-      return deadline_for(entry, now, ask(kCall, entry));
+      return deadline_for(entry.scale, now, ask(kCall, entry));
     }
   }
 
@@ -109,7 +109,7 @@ class UserPolicy final : public LifetimePolicy {
   [[nodiscard]] Nanos revise(Hook hook, const PolicyEntry& entry, Nanos deadline, Nanos now) const {
     const Nanos remaining = deadline == kNever ? kNever : std::max<Nanos>(deadline - now, 0);
     const Nanos lifetime = ask(hook, entry, Remaining(remaining));
-    return lifetime == remaining ? deadline : deadline_for(entry, now, lifetime);
+    return lifetime == remaining ? deadline : deadline_for(entry.scale, now, lifetime);
   }
 
   Rule rule_;
