@@ -68,7 +68,7 @@ Engine::Engine(Settings given, std::uint64_t its_seed, std::unique_ptr<const Hoo
       arena(Arena::make(layout_for(settings, new_policy_.get()))),
       lifetimes(settings, arena->layout(), std::move(new_policy_)),
       knows_sizes(settings.has_weigher || settings.type.is_measurable),
-      announces(settings.has_listener || lifetimes.policy() != nullptr),
+      announces(settings.has_listener || lifetimes.policy_needs().removals),
       roster(Threads::instance()),
       upkeep(*this),
       table(index, *arena),
@@ -79,7 +79,7 @@ Engine::Engine(Settings given, std::uint64_t its_seed, std::unique_ptr<const Hoo
   const bool stores_weights = settings.has_weigher || settings.type.destroy != nullptr;
   default_shape = lifetimes.shape_for(nullptr) | (stores_weights ? kHasWeight : Shape{0});
   allow_quick_writes();
-  reports_misses = lifetimes.policy() != nullptr;
+  reports_misses = lifetimes.policy_needs().misses;
   refreshes = settings.loading.refresh_ahead != 0;
   forget_readers();
 }

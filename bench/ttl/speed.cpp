@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,17 +41,29 @@ bench::Batch batch_over(Cache& cache, const Keys& keys, std::size_t start) {
   };
 }
 
-// Appends millions of operations a second, on one thread and on two.
-void measure(Cache::Options options, const Keys& keys, bench::Row& row) {
-  options.max_entries = 100'000;
-  options.ttl = 1h;
-  Cache cache(std::move(options));
-  std::vector<bench::Batch> batches;
+using Settings = std::vector<std::pair<std::string, Cache::Options>>;
+
+// Appends to each rule's row its millions of operations a second, on one thread and on two. The rules take
+// turns, so that a noisy moment hurts none of them more than the others.
+void measure(const Settings& settings, const Keys& keys, std::span<bench::Row> rows) {
+  std::vector<Cache> caches;
+  for (auto [name, options] : settings) {
+    options.max_entries = 100'000;
+    options.ttl = 1h;
+    caches.emplace_back(std::move(options));
+  }
+  std::vector<std::vector<bench::Batch>> batches(caches.size());
   for (const std::size_t start : {std::size_t{0}, kDraws / 2}) {
-    batches.push_back(batch_over(cache, keys, start));
-    std::vector<double> rounds(5);
-    for (double& round : rounds) round = bench::measure_throughput(batches, 80ms).millions_a_second;
-    row.push_back(bench::figure(bench::median(rounds)));
+    std::vector<std::vector<double>> speeds(caches.size());
+    for (std::size_t rule = 0; rule < caches.size(); ++rule)
+      batches[rule].push_back(batch_over(caches[rule], keys, start));
+    for (int round = 0; round < 5; ++round) {
+      for (std::size_t rule = 0; rule < caches.size(); ++rule) {
+        speeds[rule].push_back(bench::measure_throughput(batches[rule], 90ms).millions_a_second);
+      }
+    }
+    for (std::size_t rule = 0; rule < caches.size(); ++rule)
+      rows[rule].push_back(bench::figure(bench::median(speeds[rule])));
   }
 }
 
@@ -59,29 +72,27 @@ void measure(Cache::Options options, const Keys& keys, bench::Row& row) {
 // An argument runs only the rules whose names contain it.
 int main(int argc, char** argv) {
   const std::string_view wanted = argc > 1 ? argv[1] : "";
-  const std::vector<std::pair<std::string, Cache::Options>> settings{
-      {"ttl alone", {}},
-      {"idle_ttl", {.idle_ttl = 10min}},
-      {"ByHitRate", {.ttl_policy = ttl::ByHitRate{}}},
-      {"ByTimeOfDay", {.ttl_policy = ttl::ByTimeOfDay{}}},
-      {"Sliding", {.ttl_policy = ttl::Sliding{}}},
-      {"ByFrequency", {.ttl_policy = ttl::ByFrequency{}}},
-      {"Learned", {.ttl_policy = ttl::Learned{}}},
-      {"Learned, matching", {.ttl_policy = ttl::Learned{.match_idle_ttl = 1min}}},
-      {"ByChangeRate", {.ttl_policy = ttl::ByChangeRate{}}},
-      {"shortest(Learned, ByChangeRate)",
-       {.ttl_policy = ttl::shortest(ttl::Learned{}, ttl::ByChangeRate{})}}};
+  Settings settings{{"ttl alone", {}},
+                    {"idle_ttl", {.idle_ttl = 10min}},
+                    {"ByHitRate", {.ttl_policy = ttl::ByHitRate{}}},
+                    {"ByTimeOfDay", {.ttl_policy = ttl::ByTimeOfDay{}}},
+                    {"Sliding", {.ttl_policy = ttl::Sliding{}}},
+                    {"ByFrequency", {.ttl_policy = ttl::ByFrequency{}}},
+                    {"Learned", {.ttl_policy = ttl::Learned{}}},
+                    {"Learned, matching", {.ttl_policy = ttl::Learned{.match_idle_ttl = 1min}}},
+                    {"ByChangeRate", {.ttl_policy = ttl::ByChangeRate{}}},
+                    {"shortest(Learned, ByChangeRate)",
+                     {.ttl_policy = ttl::shortest(ttl::Learned{}, ttl::ByChangeRate{})}}};
 
   bench::become_multithreaded();
   const Keys resident = bench::keys_of<bench::Numbers>(bench::zipf_ranks(50'000, kDraws));
   const Keys too_many = bench::keys_of<bench::Numbers>(bench::zipf_ranks(1'000'000, kDraws));
   std::vector<bench::Row> rows{
       {"Rule", "Hits, 1 thread", "Hits, 2 threads", "Aside, 1 thread", "Aside, 2 threads"}};
-  for (const auto& [name, options] : settings) {
-    if (name.find(wanted) == std::string::npos) continue;
-    rows.push_back({name});
-    measure(options, resident, rows.back());
-    measure(options, too_many, rows.back());
-  }
+  std::erase_if(settings,
+                [&](const auto& setting) { return setting.first.find(wanted) == std::string::npos; });
+  for (const auto& setting : settings) rows.push_back({setting.first});
+  measure(settings, resident, std::span(rows).subspan(1));
+  measure(settings, too_many, std::span(rows).subspan(1));
   bench::print_table("Millions of operations a second", rows);
 }

@@ -37,7 +37,7 @@ Lifetimes::Lifetimes(const Settings& settings, const Layout& layout, std::unique
       jitter_(settings.ttl_jitter),
       refresh_ahead_(settings.loading.refresh_ahead),
       is_exact_(settings.clock != nullptr),
-      policy_watches_(policy_ && policy_->watches_reads()),
+      policy_needs_(policy_ ? policy_->needs() : PolicyNeeds{}),
       default_shape_(shape_with(kDefaults)),
       defaults_are_plain_(default_shape_ == 0 && jitter_ == 0 && !layout.features().refresh_time) {}
 
@@ -112,7 +112,7 @@ Nanos Lifetimes::begin_in_full(NodeRef ref, const PutOptions* given, const NodeR
 
   const Nanos end = std::min(fixed_end, idle_deadline(ref, now));
   // A node without a value is movable only so that no inline read takes it for a hit.
-  const bool movable = idle != kNever || (ref.has(kHasPolicy) && policy_watches_) || !ref.has_value();
+  const bool movable = idle != kNever || (ref.has(kHasPolicy) && policy_needs_.reads) || !ref.has_value();
   ref.node->deadline.store(movable ? ~end : end, std::memory_order_relaxed);
   return end;
 }
@@ -154,23 +154,25 @@ bool Lifetimes::is_worth_writing(Nanos held, Nanos wanted, Now& now) const {
   return held != wanted && (is_exact_ || std::abs(wanted - held) > (wanted - now.earliest()) / kRenewalSteps);
 }
 
-Nanos Lifetimes::ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now) const {
+Nanos Lifetimes::ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now, std::uint64_t turn) const {
   const auto ask = [&](Nanos held) {
+    PolicyEntry entry = policy_entry(ref, held);
+    entry.dice = is_exact_ ? 0 : dice_for(turn);
     // Never before now: this hit stands, whatever the policy says.
-    return std::max(now.earliest(), policy_->on_read(policy_entry(ref, held), now.earliest()));
+    return std::max(now.earliest(), policy_->on_read(entry, now.earliest()));
   };
   if (!ref.has(kHasIdle)) return ask(deadline);
 
   std::atomic<Nanos>& stored = layout_.policy_deadline(ref);
   Nanos held = stored.load();
   if (held == kPolicyOff) return kNever;
-  if (!policy_watches_) return held;
+  if (!policy_needs_.reads) return held;
   const Nanos answer = ask(held);
   if (is_worth_writing(held, answer, now)) stored.compare_exchange_strong(held, answer);
   return answer;
 }
 
-[[gnu::flatten]] Lifetimes::Hit Lifetimes::hit(const NodeRef& ref, Now& now) const {
+[[gnu::flatten]] Lifetimes::Hit Lifetimes::hit(const NodeRef& ref, Now& now, std::uint64_t turn) const {
   Nanos word = ref.node->deadline.load();
   for (;; now.forget()) {
     const Nanos end = deadline_in(ref, word);
@@ -179,7 +181,7 @@ Nanos Lifetimes::ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now
 
     Nanos wanted = std::min(limit(ref), idle_deadline(ref, now));
     if (ref.has(kHasPolicy)) {
-      wanted = std::min(wanted, ask_policy_on_read(ref, end, now));
+      wanted = std::min(wanted, ask_policy_on_read(ref, end, now, turn));
     } else if (wanted < end) {
       return Hit::live;  // another thread's reading of the clock was newer
     }

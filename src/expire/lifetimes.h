@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "mayfly/detail/core.h"
 #include "mayfly/detail/mix.h"
 #include "mayfly/detail/settings.h"
 #include "now.h"
@@ -25,7 +26,8 @@ class Lifetimes {
   Lifetimes(const Settings& settings, const Layout& layout, std::unique_ptr<LifetimePolicy> policy);
 
   [[nodiscard]] LifetimePolicy* policy() const { return policy_.get(); }
-  [[nodiscard]] bool hits_may_shorten() const { return policy_watches_; }
+  [[nodiscard]] const PolicyNeeds& policy_needs() const { return policy_needs_; }
+  [[nodiscard]] bool hits_may_shorten() const { return policy_needs_.reads; }
   // How long expired entries are kept for loading calls that accept stale values.
   [[nodiscard]] Nanos grace() const { return grace_; }
 
@@ -61,18 +63,25 @@ class Lifetimes {
   }
 
   // True only for a value that is far from its deadline, and whose lifetime a hit now would not change.
-  bool needs_no_care(const NodeRef& ref, const TimeSource& time, TimePair& pair) const {
+  bool needs_no_care(const NodeRef& ref, const TimeSource& time, Reader& reader) const {
     const Nanos word = ref.node->deadline.load(std::memory_order_relaxed);
-    if (!is_movable(word)) return word == kNever || word > time.bounds(pair).latest;
-    if ((ref.shape & (kHasIdle | kHasPolicy | kNoValue)) != kHasIdle || is_exact_) return false;
-    const TimeBounds now = time.bounds(pair);
+    if (!is_movable(word)) return word == kNever || word > time.bounds(reader.time).latest;
+    const unsigned kind = ref.shape & (kHasIdle | kHasPolicy | kNoValue);
+    if ((kind != kHasIdle && kind != kHasPolicy) || is_exact_) return false;
+    const TimeBounds now = time.bounds(reader.time);
+    if (kind == kHasPolicy) {
+      // With no idle time, set_ttl leaves the limit alone, so the word is never past it.
+      return ~word > now.latest && policy_->ignores_read(layout_.policy_state(ref), ~word, now.earliest,
+                                                         dice_for(reader.hits.get()), 1);
+    }
     const Nanos idle = layout_.idle(ref);
     const Nanos end = limit(ref);
     return std::min(~word, end) > now.latest &&
            (~word >= end || ~word - now.earliest >= idle - (idle / kRenewalSteps));
   }
 
-  Hit hit(const NodeRef& ref, Now& now) const;
+  // `turn` is the reader's count of hits, so that a policy samples here as it did in needs_no_care().
+  Hit hit(const NodeRef& ref, Now& now, std::uint64_t turn) const;
 
   [[nodiscard]] PolicyEntry policy_entry(const NodeRef& ref, Nanos deadline) const {
     return {.node = ref.node,
@@ -89,6 +98,7 @@ class Lifetimes {
   static constexpr Nanos kRenewalSteps = 256;
 
   static bool is_movable(Nanos word) { return word < 0; }
+  static std::uint32_t dice_for(std::uint64_t turn) { return static_cast<std::uint32_t>(mix(turn)) | 1U; }
 
   [[nodiscard]] Nanos limit(const NodeRef& ref) const {
     return ref.has(kHasLimit) ? layout_.limit(ref).load() : kNever;
@@ -114,7 +124,7 @@ class Lifetimes {
   Nanos begin_in_full(NodeRef ref, const PutOptions* given, const NodeRef* previous, Now& now,
                       Random& random) const;
   Nanos ask_policy_on_write(const NodeRef& ref, const NodeRef* previous, Now& now, std::uint64_t dice) const;
-  Nanos ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now) const;
+  Nanos ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now, std::uint64_t turn) const;
   [[nodiscard]] bool is_worth_writing(Nanos held, Nanos wanted, Now& now) const;
   Nanos idle_deadline(const NodeRef& ref, Now& now) const;
   void plan_refresh(const NodeRef& ref, Nanos end, Now& now) const;
@@ -127,7 +137,7 @@ class Lifetimes {
   double jitter_;
   double refresh_ahead_;
   bool is_exact_;  // on a manual clock
-  bool policy_watches_;
+  PolicyNeeds policy_needs_;
   Shape default_shape_;
   bool defaults_are_plain_;
 };

@@ -57,18 +57,26 @@ bool is_expired_for_good(const Engine& engine, const Found& found, std::uint64_t
   return found.position.number() == found.number && engine.lifetimes.has_expired(ref, now);
 }
 
-[[gnu::noinline]] bool confirm_live(Engine& engine, Reader& reader, NodeRef ref, Access access) {
+[[gnu::noinline]] bool confirm_live(Engine& engine, Reader& reader, NodeNumber number, Access access) {
+  const NodeRef ref = engine.ref(number);
   if (!ref.has_value()) return false;
   Now now(engine.time, reader.time);
   if (access == Access::peek) return !engine.lifetimes.has_expired(ref, now);
 
-  const Lifetimes::Hit hit = engine.lifetimes.hit(ref, now);
+  const Lifetimes::Hit hit = engine.lifetimes.hit(ref, now, reader.hits.get());
   // A resize that this misses reads the deadline after publishing its extent.
   if (hit == Lifetimes::Hit::shortened &&
       engine.due.lower(engine.index.extent().bucket_of(ref.node->hash), engine.lifetimes.deadline(ref))) {
     engine.upkeep.watch_deadline();
   }
   return hit != Lifetimes::Hit::expired;
+}
+
+// Apart, so that accept() saves fewer registers.
+[[gnu::noinline, gnu::flatten]] bool touch(Engine& engine, Reader& reader, NodeNumber number,
+                                           std::atomic<Usage>& usage) {
+  engine.evictor.touch(static_cast<Local&>(reader).hand, usage, number);
+  return true;
 }
 
 }  // namespace
@@ -112,16 +120,16 @@ Claim find_anywhere(Core& core, const Probe& probe, Access access) {
 [[gnu::flatten]] bool accept(Core& core, Reader& reader, NodeNumber number, std::atomic<Usage>& usage,
                              Access access) {
   Engine& engine = Engine::of(core);
-  const NodeRef ref = engine.ref(number);
-  if (!engine.lifetimes.needs_no_care(ref, engine.time, reader.time) &&
-      !confirm_live(engine, reader, ref, access)) {
+  if (!engine.lifetimes.needs_no_care(engine.ref(number), engine.time, reader) &&
+      !confirm_live(engine, reader, number, access)) [[unlikely]] {
     return false;
   }
   if (access == Access::peek) return true;
-  if (tick_of(usage.load(std::memory_order_relaxed)) != core.tick.load(std::memory_order_relaxed)) {
-    engine.evictor.touch(static_cast<Local&>(reader).hand, usage, number);
-  }
   reader.hits.add();
+  if (tick_of(usage.load(std::memory_order_relaxed)) != core.tick.load(std::memory_order_relaxed))
+      [[unlikely]] {
+    return touch(engine, reader, number, usage);
+  }
   return true;
 }
 

@@ -156,7 +156,9 @@ class Write {
 [[gnu::noinline]] Nanos Incoming::begin_with_policy(Engine& engine, const Draft& draft, Now& now) {
   auto& local = static_cast<Local&>(*draft.writer);
   const SameKey same_key{.hooks = *engine.hooks, .node = *draft.node};
-  const Sighting seen = look_up(engine, local, {.hash = draft.hash, .matches = same_key}, Access::peek);
+  const Sighting seen = engine.lifetimes.policy_needs().previous
+                            ? look_up(engine, local, {.hash = draft.hash, .matches = same_key}, Access::peek)
+                            : Sighting();
   const NodeRef previous = seen.pin ? engine.ref(seen.pin.number()) : NodeRef();
   return engine.lifetimes.begin(engine.ref(draft.number), draft.options, seen.pin ? &previous : nullptr, now,
                                 local.random);

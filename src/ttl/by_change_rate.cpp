@@ -99,7 +99,9 @@ class ChangeRatePolicy final : public LifetimePolicy {
         history_({.slots_for = history_slots, .kept_slots = 32'768}, context.entries) {}
 
   [[nodiscard]] std::size_t state_words() const override { return RecordWords().size(); }
-  [[nodiscard]] bool watches_reads() const override { return true; }
+  [[nodiscard]] PolicyNeeds needs() const override {
+    return {.reads = true, .previous = true, .removals = true};
+  }
 
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* previous, Nanos now) override {
     const auto fingerprint =
@@ -109,7 +111,8 @@ class ChangeRatePolicy final : public LifetimePolicy {
     double ceiling = longest_;
     if (before) {
       const double elapsed = in_seconds(std::max<Nanos>(now - record.loaded_at, 0));
-      const bool follows_miss = previous == nullptr || previous->deadline <= now;
+      const bool follows_miss =
+          (previous == nullptr || previous->deadline <= now) && elapsed >= shortest_ / 2;
       learn_reads(record, record.reads + (follows_miss ? 1 : 0), elapsed);
       if (previous != nullptr && comparison_.equal) {
         learn_change(record, !comparison_.equal(*previous->node, *entry.node), elapsed);
@@ -160,6 +163,8 @@ class ChangeRatePolicy final : public LifetimePolicy {
  private:
   static void learn_reads(ChangeRecord& record, std::uint64_t reads, double elapsed) {
     const auto gap = static_cast<float>(elapsed / std::max(static_cast<double>(reads), 0.5));
+    // A time with no read can only show that reads are rarer than was thought.
+    if (reads == 0 && (record.read_gap == 0 || gap < record.read_gap)) return;
     constexpr float kWeightOfLatest = 0.25F;
     record.read_gap = record.read_gap > 0 ? std::lerp(record.read_gap, gap, kWeightOfLatest) : gap;
   }

@@ -11,7 +11,7 @@
 namespace mayfly::detail {
 namespace {
 
-// A count, and the period in which it was last brought up to date. It fits a ghost.
+// A count, and the period in which it was last brought up to date.
 class PeriodCount {
  public:
   static constexpr unsigned kCountBits = 26;
@@ -19,18 +19,22 @@ class PeriodCount {
 
   explicit PeriodCount(std::uint64_t word) : word_(word) {}
   PeriodCount(std::uint64_t period, std::uint32_t count)
-      : word_(((period & kPeriodMask) << kCountBits) | std::min(count, kMostCounted)) {}
+      : word_((period << kCountBits) | std::min(count, kMostCounted)) {}
 
   [[nodiscard]] std::uint64_t word() const { return word_; }
 
-  [[nodiscard]] std::uint32_t in(std::uint64_t period) const {
-    const std::uint64_t halvings = (period - (word_ >> kCountBits)) & kPeriodMask;
-    const auto count = static_cast<std::uint32_t>(word_ & kMostCounted);
-    if (halvings < kCountBits) return count >> halvings;
-    return halvings == kPeriodMask ? count : 0;  // another thread's clock can be just ahead
+  [[nodiscard]] std::uint64_t ghost() const { return word_ & ((kPeriodMask << kCountBits) | kMostCounted); }
+  [[nodiscard]] std::uint64_t period() const { return word_ >> kCountBits; }
+  [[nodiscard]] std::uint32_t count() const { return static_cast<std::uint32_t>(word_ & kMostCounted); }
+
+  [[nodiscard]] std::uint32_t in(std::uint64_t later_period) const {
+    const std::uint64_t halvings = (later_period - period()) & kPeriodMask;
+    if (halvings < kCountBits) return count() >> halvings;
+    return halvings == kPeriodMask ? count() : 0;  // another thread's clock can be just ahead
   }
 
  private:
+  // The part of the period that a ghost has room for.
   static constexpr std::uint64_t kPeriodMask =
       (std::uint64_t{1} << (learn::GhostTable<std::uint64_t>::kStateBits - kCountBits)) - 1;
 
@@ -47,7 +51,9 @@ class FrequencyPolicy final : public LifetimePolicy {
                  context.entries) {}
 
   [[nodiscard]] std::size_t state_words() const override { return 2; }
-  [[nodiscard]] bool watches_reads() const override { return true; }
+  [[nodiscard]] PolicyNeeds needs() const override {
+    return {.reads = true, .previous = true, .removals = true};
+  }
 
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* previous, Nanos now) override {
     const PeriodCount before =
@@ -67,14 +73,15 @@ class FrequencyPolicy final : public LifetimePolicy {
 
   [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now, std::uint32_t dice,
                                   float /*scale*/) const override {
-    const PeriodCount count(state[kCount].load(std::memory_order_relaxed));
-    return sampled_step(count.in(period_at(now)), kPrecision, dice) == 0;
+    const PeriodCount last(state[kCount].load(std::memory_order_relaxed));
+    return now - (static_cast<Nanos>(last.period()) * period_) < period_ &&
+           sampled_step(last.count(), kPrecision, dice) == 0;
   }
 
   void on_remove(const PolicyEntry& entry, RemovalCause cause, Nanos now) noexcept override {
     const std::uint64_t period = period_at(now);
     if (cause == RemovalCause::replaced || count_of(entry).in(period) == 0) return;
-    history_.remember(entry.hash, count_of(entry).word(),
+    history_.remember(entry.hash, count_of(entry).ghost(),
                       [period](std::uint64_t word) { return std::int64_t{PeriodCount(word).in(period)}; });
   }
 

@@ -38,6 +38,8 @@ class HitRatePolicy final : public WriteTimePolicy {
         written_(8192, after(longest_lifetime(rule), longest_lifetime(rule))),
         rank_(tiers_.rank(1)) {}
 
+  [[nodiscard]] PolicyNeeds needs() const override { return {.misses = true, .removals = true}; }
+
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* /*previous*/, Nanos now) override {
     written_.note(entry.hash, now, now);
     review(now);

@@ -12,12 +12,12 @@ namespace {
 class Part {
  public:
   Part(PolicyPtr policy, std::size_t first_word)
-      : policy_(std::move(policy)), first_word_(first_word), watches_reads_(policy_->watches_reads()) {
+      : policy_(std::move(policy)), first_word_(first_word), watches_reads_(policy_->needs().reads) {
     require_setting(end_word() <= kMaxPolicyWords, "too many rules are combined");
   }
 
   [[nodiscard]] std::size_t end_word() const { return first_word_ + 1 + policy_->state_words(); }
-  [[nodiscard]] bool watches_reads() const { return watches_reads_; }
+
   LifetimePolicy* operator->() const { return policy_.get(); }
 
   [[nodiscard]] Nanos write(const PolicyEntry& entry, float scale, const PolicyEntry* previous,
@@ -82,7 +82,14 @@ class PairPolicy : public LifetimePolicy {
       : first_(std::move(first), own_words), second_(std::move(second), first_.end_word()) {}
 
   [[nodiscard]] std::size_t state_words() const final { return second_.end_word(); }
-  [[nodiscard]] bool watches_reads() const final { return first_.watches_reads() || second_.watches_reads(); }
+  [[nodiscard]] PolicyNeeds needs() const final {
+    const PolicyNeeds one = first_->needs();
+    const PolicyNeeds other = second_->needs();
+    return {.reads = one.reads || other.reads,
+            .previous = one.previous || other.previous,
+            .misses = one.misses || other.misses,
+            .removals = one.removals || other.removals};
+  }
 
   void on_miss(std::uint32_t hash, bool found_expired, Nanos now) final {
     first_->on_miss(hash, found_expired, now);

@@ -124,7 +124,9 @@ class LearnedPolicy final : public LifetimePolicy {
         history_({.slots_for = [](std::size_t entries) { return 5120 + entries; }}, context.entries) {}
 
   [[nodiscard]] std::size_t state_words() const override { return 1; }
-  [[nodiscard]] bool watches_reads() const override { return true; }
+  [[nodiscard]] PolicyNeeds needs() const override {
+    return {.reads = true, .previous = true, .misses = true, .removals = true};
+  }
 
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* previous, Nanos now) override {
     const Tick tick = tick_at(now);

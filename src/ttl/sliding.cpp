@@ -10,7 +10,7 @@ class SlidingPolicy final : public LifetimePolicy {
       : base_(rule.base), renewal_margin_(scaled_span(base_.nanos(), rule.renew_below)) {}
 
   [[nodiscard]] std::size_t state_words() const override { return 0; }
-  [[nodiscard]] bool watches_reads() const override { return true; }
+  [[nodiscard]] PolicyNeeds needs() const override { return {.reads = true}; }
 
   Nanos on_write(const PolicyEntry& entry, const PolicyEntry* /*previous*/, Nanos now) override {
     return deadline_for(entry.scale, now, base_.nanos());

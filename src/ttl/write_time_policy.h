@@ -11,7 +11,7 @@ namespace mayfly::detail {
 class WriteTimePolicy : public LifetimePolicy {
  public:
   [[nodiscard]] std::size_t state_words() const final { return 0; }
-  [[nodiscard]] bool watches_reads() const final { return false; }
+  [[nodiscard]] PolicyNeeds needs() const override { return {}; }
   Nanos on_read(const PolicyEntry& entry, Nanos /*now*/) final { return entry.deadline; }
 };
 

@@ -52,13 +52,20 @@ struct PolicyEntry {
   float scale = 1;         // set by `ttl::scaled`: the rule multiplies its lifetimes by this
 };
 
+// What a policy must be told. The cache may skip the work for anything else.
+struct PolicyNeeds {
+  bool reads = false;
+  bool previous = false;  // in on_write
+  bool misses = false;
+  bool removals = false;
+};
+
 class LifetimePolicy {
  public:
   virtual ~LifetimePolicy() = default;
 
   [[nodiscard]] virtual std::size_t state_words() const = 0;
-  // If false, hits cost nothing extra and on_read is never called.
-  [[nodiscard]] virtual bool watches_reads() const = 0;
+  [[nodiscard]] virtual PolicyNeeds needs() const = 0;
 
   // Each returns the entry's deadline. On real time `now` may trail the clock by a scheduler tick.
   // `previous` is the entry being replaced, if any; it may have expired.

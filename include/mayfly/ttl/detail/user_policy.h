@@ -64,7 +64,7 @@ class UserPolicy final : public LifetimePolicy {
   explicit UserPolicy(Rule rule) : rule_(std::move(rule)) {}
 
   [[nodiscard]] std::size_t state_words() const override { return 0; }
-  [[nodiscard]] bool watches_reads() const override { return kHasRead; }
+  [[nodiscard]] PolicyNeeds needs() const override { return {.reads = kHasRead, .previous = kHasUpdate}; }
 
   Nanos on_write(const PolicyEntry& entry, [[maybe_unused]] const PolicyEntry* previous, Nanos now) override {
     if constexpr (kHasUpdate) {
