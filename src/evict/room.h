@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 #include "mayfly/detail/core.h"
@@ -14,6 +15,9 @@
 namespace mayfly::detail {
 
 inline constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
+
+// With no limit on bytes, heavier entries could make the total wrap.
+inline constexpr std::uint64_t kHeaviestWithoutLimit = std::uint64_t{1} << 40;
 
 class Quota {
  public:
@@ -62,7 +66,7 @@ class Quota {
 
 struct alignas(kCacheLine) Room {
   [[nodiscard]] bool could_hold(std::size_t weight) const {
-    return entries.limit() != 0 && weight <= bytes.limit();
+    return entries.limit() != 0 && weight <= (bytes.is_limited() ? bytes.limit() : kHeaviestWithoutLimit);
   }
   [[nodiscard]] bool is_over_limit() const { return entries.is_over_limit() || bytes.is_over_limit(); }
   [[nodiscard]] bool is_over_soft_limit() const {

@@ -38,7 +38,13 @@ void announce_all(Engine& engine, Local& local) noexcept {
 }  // namespace
 
 void settle(Engine& engine, Local& local) noexcept {
-  while (!local.is_settling) {
+  while (true) {
+    // First, since a listener may block.
+    if (local.errands.take(Errand::watch_deadline)) engine.upkeep.watch_deadline();
+    if (local.errands.take(Errand::ask_for_chores)) engine.upkeep.ask_for_chores();
+    if (local.errands.take(Errand::ask_for_trim)) engine.upkeep.ask_for_trim();
+    if (local.is_settling) return;
+
     if (local.errands.take(Errand::notify)) {
       const Settling settling(local);
       announce_all(engine, local);
@@ -49,9 +55,6 @@ void settle(Engine& engine, Local& local) noexcept {
       break;
     }
   }
-  if (local.errands.take(Errand::watch_deadline)) engine.upkeep.watch_deadline();
-  if (local.errands.take(Errand::ask_for_chores)) engine.upkeep.ask_for_chores();
-  if (local.errands.take(Errand::ask_for_trim)) engine.upkeep.ask_for_trim();
 }
 
 }  // namespace mayfly::detail

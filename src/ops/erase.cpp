@@ -38,6 +38,7 @@ class LockedKey {
     if (!slot_) return;
     const RemovalCause cause = has_expired_ ? RemovalCause::expired : if_live;
     credit_.entry_left(remove(engine_, local_, chain_, slot_.position, slot_.ref, cause));
+    make_write_visible();
   }
 
   void set_ttl(Nanos ttl) {

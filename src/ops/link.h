@@ -56,6 +56,7 @@ struct Condition {
 };
 
 inline void note_linked(Engine& engine, Local& local, const Incoming& incoming, const Condition& condition) {
+  make_write_visible();
   if (condition.stored != nullptr) *condition.stored = pin_locked(engine, local, incoming.ref);
   if (condition.flight != nullptr) engine.flights_if_any()->unlist(*condition.flight);
   local.last_written = incoming.hash;

@@ -7,7 +7,8 @@
 namespace mayfly::detail {
 
 inline bool is_ordinary(const Engine& engine, const PutOptions* options, const Incoming& incoming) {
-  return incoming.deadline != Lifetimes::kOver && (options == nullptr || !options->keep_ttl) &&
+  return incoming.deadline != Lifetimes::kOver && incoming.weight <= kHeaviestWithoutLimit &&
+         (options == nullptr || !options->keep_ttl) &&
          (knows_size(engine, options) || engine.has_unknown_sizes.load(std::memory_order_relaxed));
 }
 

@@ -14,6 +14,12 @@ namespace {
 constexpr Nanos kGrid = 100'000'000;
 constexpr Nanos kChoresDelay = 500'000'000;
 
+// Under the lock, since a sweep raises the earliest deadline for a moment before it checks it.
+Nanos settled_earliest(Engine& engine) {
+  const Lock lock(engine.maintenance);
+  return engine.due.earliest();
+}
+
 }  // namespace
 
 Upkeep::Upkeep(Engine& engine)
@@ -86,9 +92,7 @@ void Upkeep::run() noexcept {
       return;
     }
     if (const Nanos chores = chores_time_.load(); chores != kNever) run_soon_after(chores);
-    // Under the lock, since a sweep raises the earliest deadline for a moment before it checks it.
-    const Lock lock(engine_.maintenance);
-    watch(engine_.due.earliest());
+    watch(settled_earliest(engine_));
   } catch (const std::exception&) {  // out of memory
     chores_time_.store(0);
     run_soon_after(platform::uptime() + kChoresDelay);

@@ -71,8 +71,8 @@ class Write {
     return old.ref.has_value() && !engine_.lifetimes.has_expired(old.ref, now_) ? old.ref.number : kNoNode;
   }
 
-  bool is_allowed(const Condition& condition, const Slot& old, const SameKey& same_key) {
-    if (condition.expects && live_value_in(old) != condition.expected) return false;
+  bool is_allowed(const Condition& condition, NodeNumber live_value, const SameKey& same_key) {
+    if (condition.expects && live_value != condition.expected) return false;
     if (condition.flight != nullptr) return !engine_.flights().is_void(*condition.flight);
     void_flight(engine_, incoming_.hash, same_key);
     return true;
@@ -98,9 +98,13 @@ class Write {
     const Chain chain = Chain::lock_home(engine_.index, incoming_.hash, incoming_.home);
     const SameKey same_key{.hooks = *engine_.hooks, .node = *incoming_.ref.node};
     Slot old = find_locked(engine_, chain, incoming_.hash, same_key);
-    if (!is_allowed(condition, old, same_key)) return Attempt::conflict;
+    const bool keeps_ttl = options_ != nullptr && options_->keep_ttl;
+    // Asked once: a value that was computed from a live one must inherit its deadline, even if that passes
+    // now.
+    const NodeNumber live_value = condition.expects || keeps_ttl ? live_value_in(old) : kNoNode;
+    if (!is_allowed(condition, live_value, same_key)) return Attempt::conflict;
 
-    const bool inherits = options_ != nullptr && options_->keep_ttl && live_value_in(old) != kNoNode;
+    const bool inherits = keeps_ttl && live_value != kNoNode;
     const Nanos deadline =
         inherits ? engine_.lifetimes.inherit(incoming_.ref, old.ref, now_) : incoming_.deadline;
     if (deadline == Lifetimes::kOver || !engine_.room.could_hold(incoming_.weight)) [[unlikely]] {
@@ -108,6 +112,7 @@ class Write {
         credit.entry_left(remove(engine_, local_, chain, old.position, old.ref,
                                  cause_of_removal(engine_, old.ref, RemovalCause::replaced, now_)));
       }
+      make_write_visible();
       return Attempt::refused;
     }
     if (const Attempt room = make_room(chain, old, credit); room != Attempt::stored) return room;

@@ -37,6 +37,10 @@ void void_flight(const Engine& engine, std::uint64_t hash, const Matches& matche
   }
 }
 
+// Without it the write could still be in this core's store buffer when the call returns. Two threads that
+// each put one key and then get the other could then both read old values.
+inline void make_write_visible() { full_fence(); }
+
 inline void file_deadline(Engine& engine, Local& local, const Chain& chain, Nanos deadline) {
   if ((deadline != kNever && engine.due.lower(chain.id(), deadline)) || engine.upkeep.is_stranded())
       [[unlikely]] {

@@ -21,6 +21,23 @@ TEST(Background, DestroysWhatAQuietThreadRemoved) {
   EXPECT_TRUE(eventually([&] { return census.alive() == 1; }));
 }
 
+TEST(Background, HearsOfADeadlineWhileItsWriterIsInAListener) {
+  const auto clock = std::make_shared<ManualClock>();
+  Turnstile turnstile;
+  const auto listener = [&](int, int, RemovalCause cause) {
+    if (cause == RemovalCause::replaced) turnstile.pass();
+  };
+  Numbers cache({.max_entries = 10, .on_removal = listener, .clock = clock});
+  cache.put(1, 1);
+  std::thread writer([&] { cache.put(1, 2, {.ttl = 1s}); });
+  EXPECT_TRUE(turnstile.await_visitor());
+  clock->advance(1s);
+  EXPECT_TRUE(eventually([&] { return cache.size() == 0; }));
+  EXPECT_FALSE(turnstile.has_been_passed());
+  turnstile.open();
+  writer.join();
+}
+
 TEST(Background, TrimsToTheSoftLimit) {
   Numbers cache({.max_entries = 1000, .soft_limit = 0.5});
   fill(cache, 1000);

@@ -143,6 +143,13 @@ TEST_P(Limits, HoldUnderFourWriters) {
   });
 }
 
+TEST(Weights, CannotWrapTheTotalWhileBytesHaveNoLimit) {
+  Numbers cache({.max_entries = 10});
+  EXPECT_FALSE(cache.put(1, 1, {.bytes = SIZE_MAX}));
+  EXPECT_TRUE(cache.put(2, 2, {.bytes = 11}));
+  EXPECT_EQ(cache.bytes(), 11U);
+}
+
 TEST(Lru, EvictsTheLeastRecentlyUsed) {
   std::string evicted;
   Texts cache(

@@ -115,5 +115,26 @@ TEST(Crowds, ThreeHundredThreadsAtOnce) {
   EXPECT_EQ(cache.stats().misses, 300U);
 }
 
+TEST(TwoThreads, ThatEachWriteAndThenReadCannotBothMissTheOther) {
+  constexpr int kRounds = 20'000;
+  Numbers cache({.max_entries = 10});
+  std::array<std::vector<int>, 2> seen{std::vector<int>(kRounds + 2), std::vector<int>(kRounds + 2)};
+  std::latch ready(2);
+  in_parallel(2, [&](int self) {
+    cache.put(self, 0);
+    ready.arrive_and_wait();
+    for (int round = 1; round <= kRounds; ++round) {
+      cache.put(self, round);
+      seen.at(static_cast<std::size_t>(self))[static_cast<std::size_t>(round)] = *cache.get(1 - self);
+    }
+  });
+  for (std::size_t round = 1; round <= kRounds; ++round) {
+    const auto unseen = static_cast<std::size_t>(seen[0][round]) + 1;
+    if (unseen <= kRounds) {
+      ASSERT_GE(seen[1][unseen], static_cast<int>(round));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace mayfly::test

@@ -13,6 +13,7 @@ namespace {
 std::atomic<std::time_t> seconds_suspended = 0;
 std::atomic<std::time_t> wall_clock_step = 0;
 std::atomic<int> clock_reads = 0;
+std::atomic<int> suspend_at_read = -1;
 
 TEST(ClocksDeathTest, TimeSuspendedCounts) {
 #ifdef MAYFLY_PORTABLE
@@ -49,6 +50,22 @@ TEST(ClocksDeathTest, StepsOfTheWallClockDoNot) {
   });
 }
 
+TEST(ClocksDeathTest, AValueComputedAtTheDeadlineKeepsItOrStartsAfresh) {
+  in_child([] {
+    Numbers cache({.max_entries = 10, .background_cleanup = false});
+    const auto add_one = [](const int* count) { return count != nullptr ? *count + 1 : 1; };
+    for (int reads = 1; reads < 16; ++reads) {
+      cache.put(1, 1, {.ttl = 60s});
+      suspend_at_read = clock_reads + reads;
+      const int count = *cache.compute(1, add_one, {.keep_ttl = true});
+      suspend_at_read = -1;
+      if (count == 2) {
+        EXPECT_LE(cache.remaining_ttl(1), 60s) << reads;
+      }
+    }
+  });
+}
+
 // A thread cannot go back to sleep without asking the time.
 TEST(ClocksDeathTest, TheBackgroundThreadDoesNotPoll) {
   in_child([] {
@@ -66,7 +83,7 @@ TEST(ClocksDeathTest, TheBackgroundThreadDoesNotPoll) {
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
   using namespace mayfly::test;
-  clock_reads.fetch_add(1, std::memory_order_relaxed);
+  if (clock_reads.fetch_add(1, std::memory_order_relaxed) == suspend_at_read) seconds_suspended += 3600;
   if (syscall(SYS_clock_gettime, clock, time) != 0) return -1;
   const bool is_wall_clock = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
   if (is_wall_clock) time->tv_sec += wall_clock_step.load(std::memory_order_relaxed);
