@@ -26,7 +26,7 @@ class Fixture {
 
   template <class Call>
   double on_stored_keys(Call call) {
-    return stored_.nanos_a_call(call);
+    return stored_.nanos_a_call(std::move(call));
   }
 
   template <class Call>

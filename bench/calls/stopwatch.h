@@ -32,7 +32,7 @@ class KeyedStopwatch {
   explicit KeyedStopwatch(std::vector<Flat> keys) : keys_(std::move(keys)) {}
 
   template <class Call>
-  double nanos_a_call(Call call) {
+  double nanos_a_call(Call&& call) {
     return nanos_each(kStretch, [&] {
       if (next_ + kStretch > keys_.size()) next_ = 0;
       for (const Flat& key : std::span(&keys_[next_], kStretch)) call(key);
