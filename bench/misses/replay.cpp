@@ -51,8 +51,8 @@ double replay_by_bytes(const Trace& trace, std::size_t max_bytes, mayfly::Evicti
                              .seed = seed});
 }
 
-double replay_on_two_threads(const Trace& trace, std::size_t max_entries, mayfly::Eviction eviction,
-                             std::uint64_t seed) {
+SharedReplay replay_on_two_threads(const Trace& trace, std::size_t max_entries, mayfly::Eviction eviction,
+                                   std::uint64_t seed) {
   Cache cache({.max_entries = max_entries, .eviction = eviction, .seed = seed});
   std::atomic<std::size_t> next{0};
   const auto feed = [&] {
@@ -63,7 +63,10 @@ double replay_on_two_threads(const Trace& trace, std::size_t max_entries, mayfly
   std::thread other(feed);
   feed();
   other.join();
-  return 1 - cache.stats().hit_rate();
+  const mayfly::Stats stats = cache.stats();
+  return {.misses = 1 - stats.hit_rate(),
+          .insertions =
+              static_cast<double>(stats.evicted + cache.size()) / static_cast<double>(trace.keys.size())};
 }
 
 double replay_gdsf(const Trace& trace, std::size_t max_bytes) {

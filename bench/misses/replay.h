@@ -22,9 +22,14 @@ double replay(const Trace& trace, std::size_t max_entries, mayfly::Eviction evic
 double replay_by_bytes(const Trace& trace, std::size_t max_bytes, mayfly::Eviction eviction,
                        std::uint64_t seed);
 
+struct SharedReplay {
+  double misses = 0;
+  double insertions = 0;  // counts once a key that both threads miss at the same moment
+};
+
 // The threads take turns at one stream, so the order of requests stays nearly the same.
-double replay_on_two_threads(const Trace& trace, std::size_t max_entries, mayfly::Eviction eviction,
-                             std::uint64_t seed);
+SharedReplay replay_on_two_threads(const Trace& trace, std::size_t max_entries, mayfly::Eviction eviction,
+                                   std::uint64_t seed);
 
 // Greedy-Dual-Size-Frequency (Cherkasova, 1998), with every miss costing the same.
 double replay_gdsf(const Trace& trace, std::size_t max_bytes);

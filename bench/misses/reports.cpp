@@ -137,18 +137,20 @@ void report_other_sizes(const Study& study) {
 
 void report_threads(const Study& study) {
   constexpr std::size_t kLongTrace = 250'000;
-  Summary table({"trace", "capacity", "one thread", "two threads", "fewer misses", "the same for LRU"});
+  Summary table(
+      {"trace", "capacity", "one thread", "keys fetched", "with double misses", "the same for LRU"});
   for (const Record& record : read_reference(study)) {
     if (std::stoul(record.at("requests")) < kLongTrace) continue;
     const Trace& trace = keys_of(study, record.at("trace"));
     const std::size_t capacity = std::stoul(record.at("capacity"));
-    const double one = mean_misses(study, replay, trace, capacity);
-    const double two = mean_misses(study, replay_on_two_threads, trace, capacity);
-    const double lru_on_two = replay_on_two_threads(trace, capacity, Eviction::lru, 1);
-    table.add({record.at("trace"), record.at("capacity"), ratio(one), ratio(two)},
-              {saving(two, one), saving(lru_on_two, std::stod(record.at("lru")))});
+    const double one = replay(trace, capacity, Eviction::adaptive, 1);
+    const SharedReplay two = replay_on_two_threads(trace, capacity, Eviction::adaptive, 1);
+    const SharedReplay lru = replay_on_two_threads(trace, capacity, Eviction::lru, 1);
+    table.add({record.at("trace"), record.at("capacity"), ratio(one)},
+              {saving(two.insertions, one), saving(two.misses, one),
+               saving(lru.misses, std::stod(record.at("lru")))});
   }
-  table.print("Miss ratios from one thread and from two");
+  table.print("Fewer misses from two threads than from one");
 }
 
 void report_bytes(const Study& study) {
