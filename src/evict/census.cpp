@@ -31,15 +31,19 @@ void Census::count(std::uint32_t now, PerCell<float>& population) {
   });
 }
 
-void Census::hold_back_overdue(std::uint32_t now, float ticks) {
+void Census::hold_back_overdue(const TickClock& clock, float ticks) {
   constexpr float kTicksPerRound = (kTickMask + 1 - kHorizon) / 2.0F;
-  const auto chains = static_cast<float>(index_.extent().buckets());
-  visit(next_held_back_, static_cast<std::uint32_t>(chains * ticks / kTicksPerRound) + 1,
-        [now](Bucket& bucket) {
+  constexpr float kMostChains = 4096;
+  const float chains =
+      std::min(kMostChains, static_cast<float>(index_.extent().buckets()) * ticks / kTicksPerRound);
+  visit(next_held_back_, static_cast<std::uint32_t>(chains) + 1,
+        [&clock, began = clock.now()](Bucket& bucket) {
 #pragma GCC unroll 8
           for (unsigned slot = 0; slot < Bucket::kSlots; ++slot) {
             Usage usage = bucket.usage[slot].load(std::memory_order_relaxed);
-            if (age_of(usage, now) <= kHorizon || bucket.number(slot) == kNoNode) continue;
+            if (age_of(usage, began) <= kHorizon || bucket.number(slot) == kNoNode) continue;
+            const std::uint32_t now = clock.now();
+            if (age_of(usage, now) <= kHorizon) continue;  // it was used in a tick after `began`
             const Usage held_back = make_usage(size_class_of(usage), level_of(usage), now - kHorizon);
             bucket.usage[slot].compare_exchange_strong(usage, held_back, std::memory_order_relaxed);
           }

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "evict/standing.h"
+#include "evict/tick_clock.h"
 #include "mayfly/detail/store/index.h"
 
 namespace mayfly::detail {
@@ -17,7 +18,7 @@ class Census {
 
   // Holds overdue entries at the horizon, so that their tick does not wrap and make them look young. Called
   // for all the `ticks` that pass without eviction doing that job, it goes round in time.
-  void hold_back_overdue(std::uint32_t now, float ticks);
+  void hold_back_overdue(const TickClock& clock, float ticks);
 
  private:
   template <class Visit>

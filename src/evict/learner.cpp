@@ -20,10 +20,7 @@ constexpr std::uint32_t kTicksBeforeHaste = 3 * kTicksPerTurnover;
 
 }  // namespace
 
-Learner::Learner(Core& core)
-    : core_(core), last_turnover_(core.time.precise()), this_turnover_(last_turnover()), census_(core.index) {
-  publish(Ranker::first_ranks());
-}
+Learner::Learner(Core& core) : clock_(core), census_(core.index) { publish(Ranker::first_ranks()); }
 
 void Learner::copy_ranks(PerCell<Rank>& ranks) const {
 #pragma GCC unroll 24
@@ -53,47 +50,26 @@ void Learner::take_returns(Notes& notes) {
 }
 
 void Learner::hand_in(Notes& notes, std::size_t entries) {
-  if (!mutex_.try_lock()) {
-    notes.due_at = notes.insertions + (notes.insertions / 4) + 1;
-    return;
-  }
-  const Lock lock(mutex_, std::adopt_lock);
-  usual_entries_ = std::max(usual_entries_, entries);
-  const std::size_t tick_length =
-      std::max<std::size_t>(1, (usual_entries_ + (kTicksPerTurnover / 2)) / kTicksPerTurnover);
-  const std::size_t insertions = std::min<std::size_t>(notes.insertions, tick_length);
-  const float ticks = static_cast<float>(insertions) / static_cast<float>(tick_length);
-  const bool evicts_enough = notes.evictions > notes.nominations + (notes.insertions / 2);
-  const bool starts_evicting = notes.evictions != 0 && !is_evicting();
-  notes.insertions = notes.evictions = notes.nominations = 0;
-  notes.due_at = static_cast<std::uint32_t>(std::min(tick_length, kMostInsertionsPerVisit));
+  const std::uint32_t insertions = std::exchange(notes.insertions, 0);
+  const std::uint32_t evictions = std::exchange(notes.evictions, 0);
+  const std::uint32_t nominations = std::exchange(notes.nominations, 0);
+  clock_.advance(insertions, entries);
+  notes.due_at = static_cast<std::uint32_t>(std::min(clock_.tick_length(), kMostInsertionsPerVisit));
 
-  ticks_since_lesson_ += ticks;
-  pass_time(insertions, tick_length);
-  if (!evicts_enough) census_.hold_back_overdue(now(), ticks);
+  if (!mutex_.try_lock()) return;
+  const Lock lock(mutex_, std::adopt_lock);
+  insertions_ += insertions;
+  const float ticks = since_visit_.restart(clock_);
+  if (evictions <= nominations + (insertions / 2)) census_.hold_back_overdue(clock_, ticks);
+  const bool starts_evicting = evictions != 0 && !is_evicting();
   if (starts_evicting) {
     is_evicting_.store(true, std::memory_order_relaxed);
     evicting_since_ = now();
   }
-  if (is_evicting()) ghosts_.fit(std::max(usual_entries_, entries));
+  if (is_evicting()) ghosts_.fit(clock_.usual_entries());
   if (starts_evicting || is_lesson_due()) {
     take_returns(notes);
     give_lesson();
-  }
-}
-
-void Learner::pass_time(std::size_t insertions, std::size_t tick_length) {
-  constexpr std::size_t kTicksToForgetSize = 64;
-  insertions_ += insertions;
-  into_tick_ += insertions;
-  if (into_tick_ < tick_length) return;
-  into_tick_ %= tick_length;
-  usual_entries_ -= usual_entries_ / kTicksToForgetSize;
-  const std::uint32_t tick = now() + 1;
-  now_.store(tick, std::memory_order_relaxed);
-  core_.tick.store(tick & kTickMask, std::memory_order_relaxed);
-  if (tick % kTicksPerTurnover == 0) {
-    last_turnover_.store(std::exchange(this_turnover_, core_.time.precise()), std::memory_order_relaxed);
   }
 }
 
@@ -107,7 +83,7 @@ void Learner::give_lesson() {
   PerCell<float> population{};
   census_.count(now(), population);
   ghosts_.count(now(), population);
-  ranker_->observe(std::exchange(ticks_since_lesson_, 0.0F), returns_, population);
+  ranker_->observe(since_lesson_.restart(clock_), returns_, population);
   returns_ = {};
   last_lesson_ = insertions_;
 
@@ -120,7 +96,7 @@ void Learner::give_lesson() {
 
 void Learner::trim(std::size_t entries) noexcept {
   const Lock lock(mutex_);
-  usual_entries_ = entries;
+  clock_.set_usual_entries(entries);
   if (ghosts_.bytes() > entries * Ghosts::kBytesPerEntry)
     ghosts_.fit(entries);  // shrinks, so allocates nothing
   if (entries == 0) is_evicting_.store(false, std::memory_order_relaxed);

@@ -17,6 +17,7 @@
 #include "evict/ghosts.h"
 #include "evict/ranker.h"
 #include "evict/standing.h"
+#include "evict/tick_clock.h"
 #include "mayfly/detail/core.h"
 #include "sync/mutex.h"
 
@@ -35,8 +36,8 @@ class Learner {
  public:
   explicit Learner(Core& core);
 
-  // The tick, without the wrap. Read after an entry's Usage, it is not behind it.
-  [[nodiscard]] std::uint32_t now() const { return now_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint32_t now() const { return clock_.now(); }
+  [[nodiscard]] Nanos last_turnover() const { return clock_.last_turnover(); }
   [[nodiscard]] Ghosts& ghosts() { return ghosts_; }
 
   // A copy made during a lesson mixes old and new ranks, which is harmless.
@@ -48,8 +49,6 @@ class Learner {
   }
   [[nodiscard]] bool choice_matters() const { return choice_matters_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool is_evicting() const { return is_evicting_.load(std::memory_order_relaxed); }
-  // When, on the cache's clock, the turnover before the current one began.
-  [[nodiscard]] Nanos last_turnover() const { return last_turnover_.load(std::memory_order_relaxed); }
 
   void note_return(Notes& notes, unsigned cell) noexcept {
     ++notes.returns[cell];
@@ -70,29 +69,25 @@ class Learner {
 
   void hand_in_returns(Notes& notes) noexcept;
   void take_returns(Notes& notes) MAYFLY_REQUIRES(mutex_);
-  void pass_time(std::size_t insertions, std::size_t tick_length) MAYFLY_REQUIRES(mutex_);
   [[nodiscard]] bool is_lesson_due() const MAYFLY_REQUIRES(mutex_);
   void give_lesson() MAYFLY_REQUIRES(mutex_);
   void publish(const PerCell<Rank>& ranks);
 
+  TickClock clock_;
+
   // Read by all, and seldom written.
-  Core& core_;
-  std::atomic<std::uint32_t> now_{0};
   std::atomic<bool> choice_matters_{true};
   std::atomic<bool> is_evicting_{false};
-  std::atomic<Nanos> last_turnover_;
   Ghosts ghosts_;
   std::array<std::atomic<std::uint64_t>, RankWords().size()> ranks_;
 
   alignas(kCacheLine) BriefMutex mutex_;
-  std::size_t usual_entries_ MAYFLY_GUARDED_BY(mutex_) = 0;  // follows a rise at once, and a fall slowly
-  std::size_t into_tick_ MAYFLY_GUARDED_BY(mutex_) = 0;      // insertions, like the next two
   std::uint64_t insertions_ MAYFLY_GUARDED_BY(mutex_) = 0;
-  std::uint64_t last_lesson_ MAYFLY_GUARDED_BY(mutex_) = 0;
-  float ticks_since_lesson_ MAYFLY_GUARDED_BY(mutex_) = 0;
+  std::uint64_t last_lesson_ MAYFLY_GUARDED_BY(mutex_) = 0;  // at that many insertions
+  TickClock::Stopwatch since_lesson_ MAYFLY_GUARDED_BY(mutex_);
+  TickClock::Stopwatch since_visit_ MAYFLY_GUARDED_BY(mutex_);
   std::uint32_t ranked_at_ MAYFLY_GUARDED_BY(mutex_) = 0;  // a tick, like the next
   std::uint32_t evicting_since_ MAYFLY_GUARDED_BY(mutex_) = 0;
-  Nanos this_turnover_ MAYFLY_GUARDED_BY(mutex_);
   Census census_ MAYFLY_GUARDED_BY(mutex_);
   std::unique_ptr<Ranker> ranker_ MAYFLY_GUARDED_BY(mutex_);  // from the first lesson on
   PerCell<std::uint32_t> returns_ MAYFLY_GUARDED_BY(mutex_) = {};

@@ -7,6 +7,7 @@
 #include "evict/ghosts.h"
 #include "evict/ranker.h"
 #include "evict/standing.h"
+#include "evict/tick_clock.h"
 #include "mayfly/detail/mix.h"
 
 namespace mayfly::detail {
@@ -34,6 +35,27 @@ TEST(Standing, EightTimesTheWeightIsTwoSizeClasses) {
   for (std::size_t weight = 2; weight < 2'000'000; weight += 1 + (weight / 3)) {
     EXPECT_EQ(size_class(8 * weight), size_class(weight) + 2) << weight;
   }
+}
+
+TEST(TickClock, TicksSixteenTimesATurnoverHoweverInsertionsAreHandedIn) {
+  Core core(1, nullptr);
+  TickClock clock(core);
+  TickClock::Stopwatch stopwatch;
+  for (int visit = 0; visit < 20 * 1024 / 8; ++visit) clock.advance(8, 1024);
+  EXPECT_EQ(clock.now(), 20 * kTicksPerTurnover);
+  EXPECT_EQ(core.tick, clock.now() & kTickMask);
+  clock.advance(16, 1024);
+  EXPECT_FLOAT_EQ(stopwatch.restart(clock), 320.25F);
+}
+
+TEST(TickClock, KeepsItsPaceThroughABriefFallInEntries) {
+  Core core(1, nullptr);
+  TickClock clock(core);
+  clock.advance(1, 1600);
+  clock.advance(100, 16);
+  EXPECT_GT(clock.tick_length(), 90U);
+  for (int tick = 0; tick < 300; ++tick) clock.advance(100, 160);
+  EXPECT_EQ(clock.tick_length(), 10U);
 }
 
 TEST(Ghosts, TakeNoMemoryUntilFitted) {

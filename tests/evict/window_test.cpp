@@ -123,9 +123,12 @@ TEST(Census, EstimatesTheWholeIndexFromASample) {
 TEST(Census, AnIdleEntryNeverLooksYoungAgain) {
   BareIndex table(100);
   for (std::uint32_t entry = 0; entry < 1000; ++entry) table.add(entry % 100, make_usage(3, 5, 0));
+  Core core(1, nullptr);
+  TickClock clock(core);
   Census census(table.index);
   for (std::uint32_t now = 1; now < 600; ++now) {
-    census.hold_back_overdue(now, 1);
+    clock.advance(1, 1);
+    census.hold_back_overdue(clock, 1);
     for (const std::atomic<Usage>* usage : table.usages)
       ASSERT_EQ(cell_at(*usage, now), cell_of(5, now)) << now;
   }
