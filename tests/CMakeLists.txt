@@ -17,6 +17,8 @@ add_compile_definitions(_LIBCPP_ENABLE_EXPERIMENTAL)  # std::jthread, in libc++ 
 
 # Tests take far longer to optimise than to run.
 add_compile_options($<$<AND:$<CONFIG:Release>,$<NOT:$<CXX_COMPILER_ID:MSVC>>>:-O1>)
+# The presets' checked builds are unoptimised, but for the library, where the tests spend their time.
+target_compile_options(mayfly PRIVATE $<$<CONFIG:Checked>:-O1>)
 
 # One test program from a folder's files. They compile as one unit, since GoogleTest's headers cost more to
 # parse than most test files do.
