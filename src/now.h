@@ -8,6 +8,9 @@ namespace mayfly::detail {
 // it.
 class Now {
  public:
+  // Shorter lifetimes start by the precise clock.
+  static constexpr Nanos kShortLifetime = 4'000'000'000;
+
   Now(const TimeSource& source, TimePair& pair) : source_(source), pair_(pair) {}
 
   Nanos earliest() { return bounds().earliest; }
@@ -36,7 +39,6 @@ class Now {
 
  private:
   static constexpr TimeBounds kUnread{.earliest = -1, .latest = kNever - 1};
-  static constexpr Nanos kShortLifetime = 4'000'000'000;
 
   [[nodiscard]] bool is_known() const { return bounds_.earliest != kUnread.earliest; }
 

@@ -158,8 +158,11 @@ Nanos Lifetimes::ask_policy_on_read(const NodeRef& ref, Nanos deadline, Now& now
   const auto ask = [&](Nanos held) {
     PolicyEntry entry = policy_entry(ref, held);
     entry.dice = is_exact_ ? 0 : dice_for(turn);
+    const Nanos asked_at = now.start_of(held - now.earliest());
+    const Nanos answer = policy_->on_read(entry, asked_at);
     // Never before now: this hit stands, whatever the policy says.
-    return std::max(now.earliest(), policy_->on_read(entry, now.earliest()));
+    if (answer <= asked_at) return asked_at;
+    return answer < held ? end_of(answer - asked_at, now) : answer;
   };
   if (!ref.has(kHasIdle)) return ask(deadline);
 

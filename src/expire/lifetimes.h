@@ -71,13 +71,15 @@ class Lifetimes {
     const TimeBounds now = time.bounds(reader.time);
     if (kind == kHasPolicy) {
       // With no idle time, set_ttl leaves the limit alone, so the word is never past it.
-      return ~word > now.latest && policy_->ignores_read(layout_.policy_state(ref), ~word, now.earliest,
-                                                         dice_for(reader.hits.get()), 1);
+      return ~word - now.earliest > kLeastLeftForShortcut &&
+             policy_->ignores_read(layout_.policy_state(ref), ~word, now.earliest,
+                                   dice_for(reader.hits.get()), 1);
     }
     const Nanos idle = layout_.idle(ref);
     const Nanos end = limit(ref);
     return std::min(~word, end) > now.latest &&
-           (~word >= end || ~word - now.earliest >= idle - (idle / kRenewalSteps));
+           (~word >= end ||
+            (idle >= Now::kShortLifetime && ~word - now.earliest >= idle - (idle / kRenewalSteps)));
   }
 
   // `turn` is the reader's count of hits, so that a policy samples here as it did in needs_no_care().
@@ -96,6 +98,8 @@ class Lifetimes {
   static constexpr Nanos kPolicyOff = -1;  // as a policy deadline
   // A deadline may trail by this share of the time left, so that most hits on a hot entry write nothing.
   static constexpr Nanos kRenewalSteps = 256;
+  // With less, a renewal that the coarse clock overlooks could cost over 1% of the lifetime.
+  static constexpr Nanos kLeastLeftForShortcut = 4 * TimeSource::kSlack;
 
   static bool is_movable(Nanos word) { return word < 0; }
   static std::uint32_t dice_for(std::uint64_t turn) { return static_cast<std::uint32_t>(mix(turn)) | 1U; }

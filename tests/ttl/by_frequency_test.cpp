@@ -68,11 +68,16 @@ TEST(ByFrequency, ReadsKeepTheJitter) {
 }
 
 TEST(ByFrequency, SampledCountsOnRealTimeFindTheTier) {
-  IntCache cache({.max_entries = 10, .ttl_policy = ttl::ByFrequency{.period = 1000h}});
-  cache.put(1, 0);
-  for (int read = 0; read < 3000; ++read) cache.get(1);
-  EXPECT_GT(cache.remaining_ttl(1), 30min);
-  EXPECT_LE(cache.remaining_ttl(1), 1h);
+  const ttl::ByFrequency rule{.period = std::chrono::hours::max()};
+  for (const IntCache::TtlPolicy& policy :
+       {IntCache::TtlPolicy(rule), IntCache::TtlPolicy(ttl::longest(rule, ttl::Sliding{})),
+        IntCache::TtlPolicy(ttl::scaled(rule, [] { return 1.0; }))}) {
+    IntCache cache({.max_entries = 10, .ttl_policy = policy});
+    cache.put(1, 0);
+    for (int read = 0; read < 3000; ++read) cache.get(1);
+    EXPECT_GT(cache.remaining_ttl(1), 30min);
+    EXPECT_LE(cache.remaining_ttl(1), 1h);
+  }
 }
 
 TEST(ByFrequency, ListsItsTiers) {

@@ -33,7 +33,7 @@ auto skewed_keys() {
   };
 }
 
-// For ten minutes, a new key each second. It is read once more after `gap` seconds, or if that is zero,
+// A new key each second. It is read once more after `gap` seconds, or if that is zero,
 // never.
 void feed(Rig& rig, int first_key, int gap, int seconds = 600) {
   for (int second = 0; second < seconds; ++second, rig.advance(1s)) {

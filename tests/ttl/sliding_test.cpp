@@ -32,6 +32,23 @@ TEST(Sliding, NeverRevives) {
   EXPECT_FALSE(rig.cache.get(1));
 }
 
+// The coarse clock trails by a few milliseconds, which is more than 1% of these lifetimes.
+TEST(Sliding, ShortRenewalOnRealTimeIsEarlyByAtMostOnePercent) {
+  using Clock = std::chrono::steady_clock;
+  constexpr nanoseconds kLifetime = 280ms;
+  const ttl::Sliding on_every_read{.base = kLifetime, .renew_below = 1};
+  for (const auto& options : {IntCache::Options{.max_entries = 1, .idle_ttl = kLifetime},
+                              IntCache::Options{.max_entries = 1, .ttl_policy = on_every_read}}) {
+    IntCache cache(options);
+    for (const auto start = Clock::now(); Clock::now() - start < 30ms;) {
+      const auto before_use = Clock::now();
+      if (!cache.get(1)) cache.put(1, 0);
+      const nanoseconds left = cache.remaining_ttl(1).value_or(0ns);
+      ASSERT_GE(left + (Clock::now() - before_use), kLifetime * 99 / 100);
+    }
+  }
+}
+
 TEST(Sliding, RefusesBadSettings) {
   EXPECT_THAT(refusal(ttl::Sliding{.base = 0s}), testing::HasSubstr("Sliding.base"));
   for (const double share : {0.0, 1.5, std::numeric_limits<double>::quiet_NaN()}) {
