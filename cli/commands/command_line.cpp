@@ -71,7 +71,7 @@ constexpr Kind<Nanoseconds> kDuration = {"DURATION", [](std::string_view text) {
                                          }};
 constexpr Kind<Nanoseconds> kTimeUnit = {"UNIT", [](std::string_view text) {
                                            if (const auto unit = trace::time_unit(text)) return *unit;
-                                           throw BadText("expected s, ms, us or ns");
+                                           throw BadText("expected s, ms, us, ns or d");
                                          }};
 constexpr Kind<trace::Format> kFormat = {
     "NAME", [](std::string_view text) {
@@ -133,7 +133,7 @@ void add_input_flags(CLI::App& command, StreamOptions& input) {
   flags.add("--size-column", read.columns.size, kText, "Likewise, or none");
   flags.add("--op-column", read.columns.op, kText, "Likewise, or none");
   flags.add("--ttl-column", read.columns.ttl, kText, "Likewise, or none");
-  flags.add("--time-unit", read.time_unit, kTimeUnit, "Of a table's numeric times: s, ms, us or ns");
+  flags.add("--time-unit", read.time_unit, kTimeUnit, "Of a table's numeric times: s, ms, us, ns or d");
   flags.add("--time-format", read.time_format, kText, "Of a table's dates, such as '%d/%m/%Y %H:%M:%S'");
   flags.add("--rate", input.rate, kPositive, "Requests a second, for a log without times");
   flags.add("--value-size", input.value_size, kEntryBytes, "Give every value this size");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/format.h"
+#include "trace/units.h"
 
 namespace mayfly::cli {
 namespace {
@@ -31,7 +32,7 @@ class CommandLine {
     add("--size-column", read.columns.size);
     add("--op-column", read.columns.op);
     add("--ttl-column", read.columns.ttl);
-    if (read.time_unit) add("--time-unit", exact_duration(*read.time_unit).substr(1));
+    if (read.time_unit) add("--time-unit", trace::name_of_time_unit(*read.time_unit));
     add("--time-format", read.time_format);
     if (read.skip_bad_lines) add("--skip-bad-lines");
     for (const auto& [name, op] : kWriteModes) {

@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t kBatchEvents = 64 * 1024;
 constexpr std::size_t kNameBytes = 120;
 constexpr std::size_t kRecentKeys = 256 * 1024;
+constexpr std::uint64_t kUnknownSize = 0;
 constexpr double kNominalRate = 1000;  // orders the events of a log without times
 
 std::vector<trace::Source> sources_of(const std::vector<std::string>& paths) {
@@ -75,20 +76,21 @@ void EventStream::fill(Batch& batch) {
   batch.names.clear();
   batch.name_ends.clear();
   for (; next_ != nullptr && batch.events.size() < kBatchEvents; next_ = reader_.next()) {
-    batch.events.push_back(convert(*next_));
+    convert(*next_, batch.events.emplace_back());
     if (options_.keep_names) {
       batch.names += next_->key.substr(0, kNameBytes);
       if (next_->key.size() > kNameBytes) batch.names += "...";
       batch.name_ends.push_back(batch.names.size());
     }
   }
+  fill_gaps(batch.events);
   batch.progress = reader_.progress();
 }
 
-Event EventStream::convert(const trace::Request& request) {
-  Event event{.key = std::max<std::uint64_t>(1, XXH3_64bits(request.key.data(), request.key.size())),
-              .time = request.time - facts_.traits.start,
-              .op = request.op};
+void EventStream::convert(const trace::Request& request, Event& event) {
+  event.key = std::max<std::uint64_t>(1, XXH3_64bits(request.key.data(), request.key.size()));
+  event.time = request.time - facts_.traits.start;
+  event.op = request.op;
   if (options_.writes && (request.op == trace::Op::set || request.op == trace::Op::change)) {
     event.op = *options_.writes;
   }
@@ -97,42 +99,44 @@ Event EventStream::convert(const trace::Request& request) {
     const double nanos = static_cast<double>(facts_.requests()) * 1e9 / options_.rate.value_or(kNominalRate);
     event.time = Nanoseconds(static_cast<std::int64_t>(std::min(nanos, kLongest)));
   }
-  complete(event, request);
-  count(event, request);
-  return event;
-}
-
-void EventStream::complete(Event& event, const trace::Request& request) {
-  const std::optional<std::uint64_t> given = options_.value_size ? options_.value_size : request.size;
-  std::uint64_t size = given ? std::max<std::uint64_t>(*given, 1) : 0;
-  if (given) {
-    ++facts_.sized_requests;
-    size_total_ += static_cast<double>(size);
+  if (const auto size = options_.value_size ? options_.value_size : request.size) {
+    event.size = std::max<std::uint64_t>(*size, 1) & Event::kSizeMask;
+  } else if (facts_.traits.has_sizes) {
+    event.size = kUnknownSize;
   }
   if (facts_.traits.has_times && !options_.ignore_ttls) event.ttl = request.ttl;
-  facts_.requests_with_ttl += event.ttl.count() > 0 ? 1U : 0U;
+  count(event, request);
+}
 
-  const bool lacks_size = facts_.traits.has_sizes && !given && event.op != trace::Op::erase;
-  if (recent_.empty() && (facts_.traits.has_sizes || event.ttl.count() > 0)) recent_.resize(kRecentKeys);
-  if (!recent_.empty() && event.op != trace::Op::erase) {
+// A pass of its own, so that the lookups overlap instead of stalling the parser one by one.
+void EventStream::fill_gaps(std::span<Event> events) {
+  if (!facts_.traits.has_sizes && facts_.requests_with_ttl == 0) return;
+  recent_.resize(kRecentKeys);
+  const auto mean_size =
+      static_cast<std::uint64_t>(size_total_ / std::max(1.0, static_cast<double>(facts_.sized_requests)));
+  for (Event& event : events) {
+    if (event.op == trace::Op::erase) continue;
     Recent& recent = recent_[event.key % kRecentKeys];
-    const bool lacks_ttl =
-        facts_.requests_with_ttl > 0 && event.ttl.count() == 0 && event.op == trace::Op::get;
-    if (lacks_size && recent.key == event.key) size = recent.size;
-    if (lacks_ttl && recent.key == event.key) event.ttl = recent.ttl;
-    recent = {.key = event.key, .size = size, .ttl = event.ttl};
+    if (event.size == kUnknownSize && recent.key == event.key) event.size = recent.size & Event::kSizeMask;
+    if (facts_.requests_with_ttl > 0 && event.op == trace::Op::get && event.ttl.count() == 0 &&
+        recent.key == event.key)
+      event.ttl = recent.ttl;
+    recent = {.key = event.key, .size = event.size, .ttl = event.ttl};
+    if (event.size == kUnknownSize) {
+      ++facts_.guessed_sizes;
+      event.size = std::max<std::uint64_t>(mean_size, 1) & Event::kSizeMask;
+    }
   }
-  if (lacks_size && size == 0) {
-    ++facts_.guessed_sizes;
-    size =
-        static_cast<std::uint64_t>(size_total_ / std::max(1.0, static_cast<double>(facts_.sized_requests)));
-  }
-  event.size = std::max<std::uint64_t>(size, 1) & Event::kSizeMask;
 }
 
 void EventStream::count(const Event& event, const trace::Request& request) {
   facts_.key_bytes += request.key.size();
   facts_.span = event.time;
+  facts_.requests_with_ttl += event.ttl.count() > 0 ? 1U : 0U;
+  if (facts_.traits.has_sizes && event.size != kUnknownSize) {
+    ++facts_.sized_requests;
+    size_total_ += static_cast<double>(event.size);
+  }
   switch (event.op) {
     case trace::Op::get:
       ++facts_.reads;

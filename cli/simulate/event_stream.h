@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -78,15 +79,15 @@ class EventStream {
   };
 
   void fill(Batch& batch);
-  Event convert(const trace::Request& request);
-  void complete(Event& event, const trace::Request& request);
+  void convert(const trace::Request& request, Event& event);
+  void fill_gaps(std::span<Event> events);
   void count(const Event& event, const trace::Request& request);
 
   StreamOptions options_;
   trace::Reader reader_;
   const trace::Request* next_;
   LogFacts facts_;
-  std::vector<Recent> recent_;  // empty until a request needs it
+  std::vector<Recent> recent_;
   double size_total_ = 0;
 };
 

@@ -42,6 +42,10 @@ struct Opening {
   std::vector<std::size_t> numbers;
 };
 
+bool has_table_options(const ReadOptions& options) {
+  return options.columns != ColumnNames() || options.time_unit || !options.time_format.empty();
+}
+
 bool mostly_parses(Parser& parser, Lines lines) {
   ParsedLine parsed;
   const auto parses = [&](std::string_view line) {
@@ -75,8 +79,7 @@ class Detector {
     if (contains(lines[0], '\0') || 8 * zero_bytes() > input_.preview().size()) {
       fail(0, "this is binary data, not a log; unpack a zip or tar archive first, or name a --format");
     }
-    const bool names_columns = options_.columns != ColumnNames();
-    if (options_.format == Format::csv || (!options_.format && names_columns)) return table_or_fail();
+    if (options_.format == Format::csv || has_table_options(options_)) return table_or_fail();
     for (const FixedFormat& fixed : kFixedFormats) {
       if (options_.format == fixed.format) return {fixed.format, fixed.make_parser()};
     }
@@ -85,10 +88,14 @@ class Detector {
       fail(0,
            "JSON is not a supported format; convert it to CSV, or pass --format keys if each line is a key");
     }
-    if (auto parser = table()) return {Format::csv, std::move(parser)};
-    for (const FixedFormat& fixed : kFixedFormats) {
-      if (mostly_parses(*fixed.make_parser(), lines)) return {fixed.format, fixed.make_parser()};
+    const auto* const fixed = std::ranges::find_if(
+        kFixedFormats, [&](const FixedFormat& known) { return mostly_parses(*known.make_parser(), lines); });
+    // A user agent can hold anything, even what looks like a header, so a first line that parses is no
+    // header.
+    if (fixed == kFixedFormats.end() || !mostly_parses(*fixed->make_parser(), lines.first(1))) {
+      if (auto parser = table()) return {Format::csv, std::move(parser)};
     }
+    if (fixed != kFixedFormats.end()) return {fixed->format, fixed->make_parser()};
     return has_columns(lines) ? table_or_fail() : Detected{Format::keys, make_keys_parser()};
   }
 
@@ -129,9 +136,7 @@ class Detector {
 }  // namespace
 
 Detected detect(Input& input, const ReadOptions& options) {
-  const bool has_table_options =
-      options.columns != ColumnNames() || options.time_unit || !options.time_format.empty();
-  if (has_table_options && options.format.value_or(Format::csv) != Format::csv) {
+  if (has_table_options(options) && options.format.value_or(Format::csv) != Format::csv) {
     throw Error("the column and time flags go only with --format csv");
   }
   if (options.format ? options.format == Format::oracle_general

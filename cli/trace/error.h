@@ -17,4 +17,10 @@ class BadText : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The text could mean two things. The same doubt holds for the whole file, so skipping the line is no cure.
+class AmbiguousText : public BadText {
+ public:
+  using BadText::BadText;
+};
+
 }  // namespace mayfly::trace

@@ -49,6 +49,8 @@ bool FileReader::parse_next_line() {
         throw BadText("the size is over 1 TiB");
       if (has_times_ && !parsed_.requests.empty()) put_in_order();
       summary_.ignored_lines += parsed_.is_ignored ? 1 : 0;
+    } catch (const AmbiguousText& doubt) {
+      throw Error(at_row(doubt.what()));
     } catch (const BadText& bad) {
       parsed_.clear();
       reject_row(bad.what());
@@ -77,14 +79,15 @@ void FileReader::put_in_order() {
   ++timed_rows_;
 }
 
+std::string FileReader::at_row(std::string_view cause) const {
+  return fmt::format("{}:{}{}: {}", input_.source().name(), record_bytes_ > 0 ? " record " : "", row_start_,
+                     cause);
+}
+
 void FileReader::reject_row(std::string_view cause) {
-  const auto message = [&] {
-    return fmt::format("{}:{}{}: {}", input_.source().name(), record_bytes_ > 0 ? " record " : "", row_start_,
-                       cause);
-  };
-  if (!skip_bad_lines_) throw Error(message());
+  if (!skip_bad_lines_) throw Error(at_row(cause));
   summary_.skipped_lines += input_.position() - row_start_ + 1;
-  if (summary_.first_skips.size() < kSkipsListed) summary_.first_skips.push_back(message());
+  if (summary_.first_skips.size() < kSkipsListed) summary_.first_skips.push_back(at_row(cause));
 }
 
 void FileReader::check_ending() {

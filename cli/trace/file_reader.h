@@ -28,6 +28,7 @@ class FileReader {
  private:
   bool parse_next_line();
   void put_in_order();
+  [[nodiscard]] std::string at_row(std::string_view cause) const;
   void reject_row(std::string_view cause);
   void check_ending();
 

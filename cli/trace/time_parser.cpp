@@ -1,10 +1,9 @@
 #include "trace/time_parser.h"
 
-#include <date/date.h>
 #include <fmt/core.h>
 
 #include <array>
-#include <sstream>
+#include <ctime>
 
 #include "trace/error.h"
 #include "trace/text.h"
@@ -18,57 +17,67 @@ using std::chrono::nanoseconds;
 using std::chrono::seconds;
 
 constexpr std::size_t kLongestDate = 64;
-constexpr date::year kFirstYear{1970};
-constexpr date::year kLastYear{2261};  // nanoseconds overflow in the next
+constexpr int kTmYearZero = 1900;
+constexpr std::chrono::year kFirstYear{1970};
+constexpr std::chrono::year kLastYear{2261};  // nanoseconds overflow in the next
+constexpr std::uint64_t kSpreadsheetYear2000 = 36'526;
+constexpr std::uint64_t kSpreadsheetYear2050 = 54'789;
 constexpr const char* kExpected =
     "expected a time such as 1700000000 or 2024-05-17T09:30:00Z; --time-format names another spelling";
 
-constexpr std::array kDayPatterns = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%4Y%2m%2dT",  "%d/%b/%Y",
+constexpr std::array kDayPatterns = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%Y%m%dT",     "%d/%b/%Y",
                                      "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y",  "%d-%m-%Y",    "%m-%d-%Y",
                                      "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%a, %d %b %Y"};
 
-constexpr std::array kClockPatterns = {"%H:%M:%S", "%H:%M", "%2H%2M%2S"};
+constexpr std::array kClockPatterns = {"%H:%M:%S", "%H:%M", "%H%M%S"};
 
 // Reads `pattern` from the front of `text`, and leaves the rest there.
-template <class Value>
-bool take(std::string_view& text, const char* pattern, Value& value) {
-  // The library cannot tell a field that ends with the input from one that is cut short.
-  std::istringstream stream(std::string(text) + '\x01');
-  stream.imbue(std::locale::classic());
-  if (!date::from_stream(stream, pattern, value) || stream.eof()) return false;
-  text.remove_prefix(std::min(text.size(), static_cast<std::size_t>(stream.tellg())));
-  return true;
+std::optional<std::tm> take(std::string_view& text, const char* pattern) {
+  const std::string terminated(text);
+  std::tm fields{};
+  fields.tm_year = static_cast<int>(kFirstYear) - kTmYearZero;
+  fields.tm_mday = 1;
+  const char* const rest = strptime(terminated.c_str(), pattern, &fields);
+  if (rest == nullptr) return std::nullopt;
+  text.remove_prefix(static_cast<std::size_t>(rest - terminated.c_str()));
+  return fields;
 }
 
-bool take_day(std::string_view& text, const char* pattern, date::year_month_day& day) {
-  std::string_view rest = text;
-  if (!take(rest, pattern, day) || day.year() < kFirstYear || day.year() > kLastYear) return false;
-  text = rest;
-  return true;
+// Midnight of the date, since the epoch.
+std::optional<seconds> day_of(const std::optional<std::tm>& fields) {
+  if (!fields) return std::nullopt;
+  const auto day = std::chrono::year(fields->tm_year + kTmYearZero) / (fields->tm_mon + 1) / fields->tm_mday;
+  if (!day.ok() || day.year() < kFirstYear || day.year() > kLastYear) return std::nullopt;
+  return std::chrono::sys_days(day).time_since_epoch();
+}
+
+seconds clock_of(const std::tm& fields) {
+  return fields.tm_hour * 1h + fields.tm_min * 1min + fields.tm_sec * 1s;
 }
 
 // Null if `text` starts with no date.
 const char* find_day_pattern(std::string_view text) {
   const char* found = nullptr;
   bool is_certain = true;
-  date::year_month_day day{};
   for (const char* pattern : kDayPatterns) {
     std::string_view rest = text;
-    if (!take_day(rest, pattern, day)) continue;
+    if (!day_of(take(rest, pattern))) continue;
     is_certain = found == nullptr;
     found = pattern;
   }
   if (is_certain) return found;
-  throw BadText(fmt::format(
+  throw AmbiguousText(fmt::format(
       "in {} either the day or the month could come first; say which, as in --time-format '{} %H:%M:%S'",
       take_until(text, ' '), found));
 }
 
 std::optional<seconds> take_clock(std::string_view& text) {
-  date::fields<seconds> read;
-  const auto takes = [&](const char* pattern) { return take(text, pattern, read); };
-  if (!std::ranges::any_of(kClockPatterns, takes) || !read.tod.in_conventional_range()) return std::nullopt;
-  seconds clock = read.tod.to_duration();
+  std::optional<std::tm> fields;
+  for (const char* pattern : kClockPatterns) {
+    if (!fields) fields = take(text, pattern);
+  }
+  if (!fields) return std::nullopt;
+  seconds clock = clock_of(*fields);
   text = trim(text);
   if (const std::string_view half = text.substr(0, 2); is_one_of(half, "am pm")) {
     if (clock < 1h || clock >= 13h) return std::nullopt;
@@ -80,12 +89,8 @@ std::optional<seconds> take_clock(std::string_view& text) {
 
 std::optional<seconds> to_zone_offset(std::string_view text) {
   if (text.empty() || is_one_of(text, "z utc gmt")) return 0s;
-  if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
-  const int sign = text[0] == '-' ? -1 : 1;
-  text.remove_prefix(1);
-  seconds offset{};
-  if (!take(text, "%H:%M", offset) && !take(text, "%2H%2M", offset) && !take(text, "%2H", offset)) return {};
-  return text.empty() ? std::optional(sign * offset) : std::nullopt;
+  const std::optional<std::tm> fields = take(text, "%z");
+  return fields && text.empty() ? std::optional(seconds(fields->tm_gmtoff)) : std::nullopt;
 }
 
 nanoseconds unit_by_size(std::uint64_t number) {
@@ -99,9 +104,15 @@ nanoseconds unit_by_size(std::uint64_t number) {
 }  // namespace
 
 nanoseconds TimeParser::parse(std::string_view text) {
-  const bool may_be_number = format_.empty() && !contains(text, ':');
-  if (const auto number = may_be_number ? to_decimal(text) : std::nullopt) {
-    if (!unit_) unit_ = unit_by_size(number->whole);
+  if (const auto number = format_.empty() && !contains(text, ':') ? to_decimal(text) : std::nullopt) {
+    if (!unit_) {
+      unit_ = unit_by_size(number->whole);
+      may_count_days_ = number->whole >= kSpreadsheetYear2000 && number->whole < kSpreadsheetYear2050;
+    }
+    if (may_count_days_ && number->billionths > 0) {
+      throw AmbiguousText(
+          fmt::format("{} could be seconds or a spreadsheet's days; pass --time-unit s or d", text));
+    }
     return nanoseconds(number->times(static_cast<std::uint64_t>(unit_->count())));
   }
   return parse_date(text);
@@ -130,18 +141,17 @@ nanoseconds TimeParser::parse_date(std::string_view text) {
 seconds TimeParser::parse_whole_seconds(const std::string& text) {
   std::string_view rest = text;
   if (!format_.empty()) {
-    date::sys_seconds time;
-    if (!take(rest, format_.c_str(), time) || !rest.empty() || time >= date::sys_days(kLastYear / 12 / 31)) {
-      throw BadText("the time does not match --time-format");
-    }
-    return time.time_since_epoch();
+    const std::optional<std::tm> fields = take(rest, format_.c_str());
+    const std::optional<seconds> day = day_of(fields);
+    if (!day || !rest.empty()) throw BadText("the time does not match --time-format");
+    return *day + clock_of(*fields) - seconds(fields->tm_gmtoff);
   }
 
   if (day_pattern_ == nullptr) day_pattern_ = find_day_pattern(rest);
-  date::year_month_day day = kFirstYear / 1 / 1;  // for a log with times of day alone
+  std::optional<seconds> day = 0s;  // for a log with times of day alone
   if (day_pattern_ != nullptr) {
-    if (!take_day(rest, day_pattern_, day))
-      throw BadText("the date is not valid, or not spelled like those above");
+    day = day_of(take(rest, day_pattern_));
+    if (!day) throw BadText("the date is not valid, or not spelled like those above");
     take_while(rest, [](char c) { return contains("T :,_", c); });
   } else if (!contains(rest, ':')) {
     throw BadText(kExpected);
@@ -149,7 +159,7 @@ seconds TimeParser::parse_whole_seconds(const std::string& text) {
   const std::optional<seconds> clock = rest.empty() ? 0s : take_clock(rest);
   const std::optional<seconds> offset = to_zone_offset(rest);
   if (!clock || !offset) throw BadText(kExpected);
-  return date::sys_days(day).time_since_epoch() + *clock - *offset;
+  return *day + *clock - *offset;
 }
 
 }  // namespace mayfly::trace

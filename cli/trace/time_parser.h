@@ -24,6 +24,7 @@ class TimeParser {
   std::chrono::seconds parse_whole_seconds(const std::string& text);
 
   std::optional<std::chrono::nanoseconds> unit_;
+  bool may_count_days_ = false;
   std::string format_;
   const char* day_pattern_ = nullptr;  // the spelling that the file has used so far
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <span>
 #include <string>
@@ -72,8 +73,20 @@ std::optional<Decimal> join(std::optional<std::uint64_t> whole, std::string_view
   return number;
 }
 
+// "1.5E+03", as spreadsheets write large numbers.
+std::optional<Decimal> from_scientific(std::string_view text) {
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value, std::chars_format::scientific);
+  if (error != std::errc() || stop != end || !(value >= 0 && value < static_cast<double>(kLargest)))
+    return {};
+  return Decimal{.whole = static_cast<std::uint64_t>(value),
+                 .billionths = static_cast<std::uint64_t>((value - std::floor(value)) * kBillion)};
+}
+
 std::optional<std::uint64_t> to_amount(std::string_view text, std::span<const Unit> units,
                                        std::uint64_t bare_unit) {
+  if (const auto number = from_scientific(text)) return number->times(bare_unit);
   const std::string_view digits = trim(take_while(text, [](char c) { return !is_letter(c); }));
   const std::optional<std::uint64_t> factor = text.empty() ? bare_unit : factor_of(trim(text), units);
   if (!factor) return std::nullopt;
@@ -92,11 +105,12 @@ std::uint64_t Decimal::times(std::uint64_t factor) const {
 }
 
 std::optional<Decimal> to_decimal(std::string_view text, bool is_whole) {
-  if (const auto whole = to_integer(text)) return Decimal{.whole = *whole};
-  std::string_view fraction = text;
-  const std::string_view head = take_while(fraction, is_digit);
-  if (fraction.starts_with('.') && !is_whole) {
-    if (const auto number = join(head.empty() ? 0 : to_integer(head), fraction.substr(1))) return number;
+  Decimal plain;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, plain.whole);
+  if (stop == end && error == std::errc()) return plain;
+  if (stop != end && *stop == '.' && error != std::errc::result_out_of_range && !is_whole) {
+    if (const auto number = join(plain.whole, {stop + 1, end})) return number;
   }
 
   const std::size_t mark = text.find_last_of(".,");
@@ -106,7 +120,8 @@ std::optional<Decimal> to_decimal(std::string_view text, bool is_whole) {
     fractional = join(to_grouped_integer(text.substr(0, mark)), text.substr(mark + 1));
   }
   if (grouped && fractional && (!is_whole || text.ends_with(".000"))) {
-    throw BadText(fmt::format("{} could be a fraction or thousands; write it without separators", text));
+    throw AmbiguousText(
+        fmt::format("{} could be a fraction or thousands; write it without separators", text));
   }
   return grouped ? Decimal{.whole = *grouped} : fractional;
 }
@@ -114,6 +129,12 @@ std::optional<Decimal> to_decimal(std::string_view text, bool is_whole) {
 std::optional<std::chrono::nanoseconds> time_unit(std::string_view name) {
   if (const auto factor = factor_of(name, kTimeUnits)) return std::chrono::nanoseconds(*factor);
   return std::nullopt;
+}
+
+std::string_view name_of_time_unit(std::chrono::nanoseconds unit) {
+  std::string_view names =
+      std::ranges::find(kTimeUnits, static_cast<std::uint64_t>(unit.count()), &Unit::factor)->names;
+  return take_until(names, ' ');
 }
 
 std::optional<std::uint64_t> size_unit(std::string_view name) { return factor_of(name, kSizeUnits); }

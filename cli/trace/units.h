@@ -10,6 +10,8 @@ namespace mayfly::trace {
 
 // "ms", "s", "minutes" and so on.
 std::optional<std::chrono::nanoseconds> time_unit(std::string_view name);
+// The reverse, for a unit that time_unit() gave.
+std::string_view name_of_time_unit(std::chrono::nanoseconds unit);
 // "B", "kB", "MiB" and so on, in bytes.
 std::optional<std::uint64_t> size_unit(std::string_view name);
 

@@ -10,6 +10,7 @@ Format format_of(std::string_view content) { return reader_of(content).summary()
 TEST(Keys, AreOneALine) {
   EXPECT_EQ(format_of("a\nb\n"), Format::keys);
   EXPECT_THAT(requests_in("a\n\n  b c \r\n#d\nkey"), ElementsAre("get a", "get b c", "get #d", "get key"));
+  EXPECT_THAT(requests_in("a  \nb  \n"), ElementsAre("get a", "get b"));
   EXPECT_THAT(requests_in("/key\n/url\n"), ElementsAre("get /key", "get /url"));
   EXPECT_THAT(requests_in("URL\n/a,b\n\"/c\"\n"), ElementsAre("get /a,b", "get /c"));
 }
@@ -43,6 +44,15 @@ example.com:443 192.0.2.1 - - [01/Jan/1970:00:00:10 +0000] "GET /a HTTP/1.1" 200
   EXPECT_EQ(reader.summary().ignored_lines, 3U);
   EXPECT_THAT(error_in(std::string(log) + "192.0.2.1 - - [01/Jan/1970:00:00:11 +0000] \"GET /cut"),
               HasSubstr("log:9: expected"));
+}
+
+TEST(AccessLog, IsNotTakenForATable) {
+  EXPECT_EQ(
+      format_of(
+          R"log(192.0.2.1 - - [17/May/2024:09:30:00 +0000] "GET / HTTP/1.1" 200 1 "-" "(Android; id; U)")log"),
+      Format::access_log);
+  EXPECT_EQ(format_of("timestamp,key,key size,value size,client,operation,TTL\n0,a,1,5,1,get,0\n"),
+            Format::csv);
 }
 
 TEST(RedisMonitor, ReadsCommands) {
@@ -151,7 +161,8 @@ TEST(Table, NamesTheLineAndCause) {
   EXPECT_THAT(error_in(start + "2,b,-5,get\n"), HasSubstr("log:4: column 'size': expected a size"));
   EXPECT_THAT(error_in(start + "2,b,1,frob\n"), HasSubstr("log:4: column 'op': expected an operation"));
   EXPECT_THAT(error_in("url,path\na,b\n"), HasSubstr("log:1: either column 1 or column 2 could be the key"));
-  EXPECT_THAT(error_in("time,key\n01/02/2024 10:00,a\n"), HasSubstr("--time-format"));
+  EXPECT_THAT(error_in("time,key\n01/02/2024 10:00,a\n", {.skip_bad_lines = true}),
+              HasSubstr("--time-format"));
 }
 
 TEST(Table, NeverQuotesWhatMayBeAKey) {

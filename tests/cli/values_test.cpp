@@ -24,10 +24,12 @@ TEST(Units, ReadDurations) {
 TEST(Units, ReadSizesCountsAndFractions) {
   EXPECT_EQ(trace::parse_bytes("512MiB"), 512U << 20);
   EXPECT_EQ(trace::parse_bytes("1.5 GB"), 1'500'000'000U);
-  for (const char* same : {"1234", "1,234", "1.234", "1 234", "1'234", "1234.0", "1,234.00", "1234,00"}) {
+  for (const char* same :
+       {"1234", "1,234", "1.234", "1 234", "1'234", "1234.0", "1,234.00", "1234,00", "1.234E+03"}) {
     EXPECT_EQ(trace::parse_bytes(same), 1234U) << same;
   }
-  for (const char* bad : {"", "-1", "1.5", "512.000", "12,34,5", "1e9", "1,500 kB", "99999999999999999999"}) {
+  for (const char* bad :
+       {"", "-1", "1.5", "512.000", "12,34,5", "-1e9", "1,500 kB", "99999999999999999999"}) {
     EXPECT_THROW(trace::parse_bytes(bad), BadText) << bad;
   }
   EXPECT_EQ(trace::parse_count("100k"), 100'000U);
@@ -70,9 +72,9 @@ TEST(Times, EverySpellingGivesTheSameMoment) {
 }
 
 TEST(Times, RefuseWhatIsAmbiguousOrImpossible) {
-  for (const char* text :
-       {"01/02/2024 10:00:00", "1,234", "1.7E+09", "2024-02-30 10:00:00", "2024-05-17 25:00:00",
-        "2024-05-17 10:61:00", "2024-05-17 09:30:00 CEST", "9999-01-01 00:00:00", "yesterday", "", "-5"}) {
+  for (const char* text : {"01/02/2024 10:00:00", "1,234", "1.7E+09", "45429.395833", "2024-02-30 10:00:00",
+                           "2024-05-17 25:00:00", "2024-05-17 10:61:00", "2024-05-17 10:30:",
+                           "2024-05-17 09:30:00 CEST", "9999-01-01 00:00:00", "yesterday", "", "-5"}) {
     EXPECT_THROW(trace::TimeParser().parse(text), BadText) << text;
   }
 }

@@ -2,12 +2,11 @@
 
 #include "trace/error.h"
 #include "trace/input.h"
-#include "trace/text.h"
 
 namespace mayfly::trace {
 
 RowSplitter::RowSplitter(char separator) {
-  constexpr std::size_t kGrowthBytes = 64 * 1024;
+  constexpr std::size_t kGrowthBytes = 4096;
   csv_init(&parser_, 0);
   csv_set_delim(&parser_, static_cast<unsigned char>(separator));
   csv_set_blk_size(&parser_, kGrowthBytes);
@@ -18,11 +17,12 @@ RowSplitter::~RowSplitter() { csv_free(&parser_); }
 bool RowSplitter::add_line(std::string_view line) {
   if (!is_inside_row_) {
     cells_.clear();
-    ends_.clear();
+    text_used_ = 0;
     row_bytes_ = 0;
   }
-  row_bytes_ += line.size();
-  if (row_bytes_ > kMaxLineBytes) give_up("a quote is not closed within 1 MiB");
+  row_bytes_ += line.size() + 1;
+  if (is_inside_row_ && row_bytes_ > kMaxLineBytes) give_up("a quote is not closed within 1 MiB");
+  if (text_.size() < row_bytes_) text_.resize(2 * row_bytes_);
   // Logs have stray quotes within a line, but one that swallows the lines after it must not pass.
   csv_set_opts(&parser_, CSV_REPALL_NL | (is_inside_row_ ? CSV_STRICT : 0));
   if (line.ends_with('\r')) line.remove_suffix(1);
@@ -36,8 +36,9 @@ bool RowSplitter::add_line(std::string_view line) {
 bool RowSplitter::feed(std::string_view text) {
   const auto on_cell = [](void* cell, std::size_t size, void* context) {
     auto& self = *static_cast<RowSplitter*>(context);
-    self.cells_.append(static_cast<const char*>(cell), size);
-    self.ends_.push_back(self.cells_.size());
+    std::copy_n(static_cast<const char*>(cell), size, self.text_.data() + self.text_used_);
+    self.cells_.emplace_back() = {.begin = self.text_used_, .size = size};
+    self.text_used_ += size;
   };
   const auto on_row = [](int /*terminator*/, void* context) {
     static_cast<RowSplitter*>(context)->is_inside_row_ = false;
@@ -49,12 +50,6 @@ void RowSplitter::give_up(const char* cause) {
   csv_fini(&parser_, nullptr, nullptr, nullptr);
   is_inside_row_ = false;
   throw BadText(cause);
-}
-
-std::string_view RowSplitter::operator[](std::size_t index) const {
-  if (index >= ends_.size()) return {};
-  const std::size_t begin = index == 0 ? 0 : ends_[index - 1];
-  return trim({cells_.data() + begin, ends_[index] - begin});
 }
 
 }  // namespace mayfly::trace

@@ -67,6 +67,7 @@ class TableParser final : public Parser {
     if (columns_.size) text += ", size from " + describe(*columns_.size);
     if (columns_.op) text += ", op from " + describe(*columns_.op);
     if (columns_.ttl) text += ", ttl from " + describe(*columns_.ttl);
+    if (layout_.title_lines > 0) text += fmt::format("; title lines: {}", layout_.title_lines);
     return text;
   }
 
@@ -75,6 +76,8 @@ class TableParser final : public Parser {
   std::invoke_result_t<Parse, std::string_view> read(std::size_t column, Parse parse_cell) {
     try {
       return parse_cell(row_[column]);
+    } catch (const AmbiguousText&) {
+      throw;  // it quotes the cell
     } catch (const BadText& bad) {
       throw BadText(fmt::format("{}: {}", describe(column), bad.what()));
     }

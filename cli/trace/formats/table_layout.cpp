@@ -22,7 +22,7 @@ std::vector<Row> split(Lines lines, char separator) {
     Row& row = rows.emplace_back();
     RowSplitter splitter(separator);
     try {
-      if (!splitter.add_line(line)) continue;
+      if (!splitter.add_line(separator == ' ' ? trim(line) : line)) continue;
     } catch (const BadText&) {
       continue;
     }
