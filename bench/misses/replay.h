@@ -31,7 +31,7 @@ struct SharedReplay {
 SharedReplay replay_on_two_threads(const Trace& trace, std::size_t max_entries, mayfly::Eviction eviction,
                                    std::uint64_t seed);
 
-// Greedy-Dual-Size-Frequency (Cherkasova, 1998), with every miss costing the same.
+// Greedy-Dual-Size-Frequency, with every miss costing the same.
 double replay_gdsf(const Trace& trace, std::size_t max_bytes);
 
 }  // namespace bench
