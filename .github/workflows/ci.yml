@@ -23,7 +23,4 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-        with:
-          micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
-      - run: echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       - run: .ci/run ${{ matrix.steps }}
