@@ -137,7 +137,7 @@ class Cache {
     return detail::get_or_load(*types_, *core_, key, loader, options);
   }
   // With `Options::loader`.
-  Handle get_or_load(KeyView key, const LoadOptions& options = {}) {
+  [[gnu::always_inline]] Handle get_or_load(KeyView key, const LoadOptions& options = {}) {
     return get_or_load(key, types_->loader(), options);
   }
 

@@ -11,7 +11,7 @@ class Flights::LockedStripe {
  public:
   LockedStripe(Flights& flights, std::uint64_t hash) : stripe_(flights.stripes_[hash % kStripes]) {
     for (Backoff backoff; (stripe_.state.fetch_or(kLocked) & kLocked) != 0;) backoff.wait();
-    count_ = stripe_.state.load(std::memory_order_relaxed) / 2;
+    count_ = stripe_.state.load(std::memory_order_relaxed) / kOneFlight;
     if (stripe_.generation != flights.threads_.generation()) [[unlikely]] {
       // The leaders of these flights did not come through the fork.
       stripe_.generation = flights.threads_.generation();
@@ -23,7 +23,7 @@ class Flights::LockedStripe {
   LockedStripe& operator=(const LockedStripe&) = delete;
   ~LockedStripe() {
     if (count_ == 0 && !stripe_.lists.empty()) stripe_.lists = std::vector<Flight*>();
-    stripe_.state.store(2 * count_, std::memory_order_release);
+    stripe_.state.store(kOneFlight * count_, std::memory_order_release);
   }
 
   // The link that points at the first flight for which `is_wanted`, or at none.
@@ -65,7 +65,6 @@ class Flights::LockedStripe {
   }
 
  private:
-  static constexpr std::uint32_t kLocked = 1;
   static constexpr std::size_t kLongestList = 4;
 
   Flight*& list_of(std::uint64_t hash) {
@@ -96,8 +95,7 @@ std::shared_ptr<Landing> Flights::list_or_join(Flight& flight, const Probe& prob
   return nullptr;
 }
 
-void Flights::unlist(Flight& flight) noexcept {
-  if (!std::exchange(flight.may_be_listed, false)) return;
+void Flights::unlist_among_others(Flight& flight) noexcept {
   LockedStripe stripe(*this, flight.hash);
   Flight*& link = stripe.find(flight.hash, [&](const Flight& listed) { return &listed == &flight; });
   if (link != nullptr) stripe.remove(link);

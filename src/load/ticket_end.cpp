@@ -30,12 +30,7 @@ std::size_t weight_without_value(const Engine& engine, std::size_t footprint) {
 
 }  // namespace
 
-void Ticket::start_clock() {
-  is_timed_precisely_ = local_->quick_loads == 0 || is_detached_;
-  started_ = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
-}
-
-void Ticket::count_load() noexcept {
+[[gnu::always_inline]] inline void Ticket::count_load() noexcept {
   const Nanos time = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
   const Nanos spent = std::max<Nanos>(0, time - started_);
   if (spent >= kQuickLoad || gave_short_ttl_) {
@@ -54,8 +49,10 @@ std::optional<Duration> Ticket::left_of(std::optional<Duration> ttl) {
 }
 
 void Ticket::found(Draft& draft) {
-  answer_ = {};
-  if (store_loaded(Engine::of(*core_), draft, flight_, &answer_.value) != Stored::yes) {
+  if (answer_.value) [[unlikely]] {  // the one being refreshed
+    answer_ = {};
+  }
+  if (store_loaded(Engine::of(*core_), draft, flight_, &answer_.value) != Stored::yes) [[unlikely]] {
     answer_.value = draft.into_pin();
   }
   count_load();
@@ -122,7 +119,7 @@ void Ticket::land(Nanos time) noexcept {
   local_->listener_failures.add(delivered.thrown);
 }
 
-Answer&& Ticket::take_answer(Nanos give_up) {
+void Ticket::resolve(Nanos give_up) {
   if (joined_) {
     answer_ = joined_->wait(local_->self, give_up) ? joined_->answer_for(fallback_)
                                                    : joined_->timeout_for(fallback_, core_->time.precise());
@@ -133,7 +130,6 @@ Answer&& Ticket::take_answer(Nanos give_up) {
     std::rethrow_exception(*answer_.failure);
   }
   if (answer_.is_stale) local_->stale_hits.add();
-  return std::move(answer_);
 }
 
 void Ticket::release_refresh() noexcept {

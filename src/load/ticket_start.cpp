@@ -29,6 +29,13 @@ Fallback fallback_on(const Engine& engine, const Pin& old, bool is_refresh) {
                                    is_refresh ? window_end(deadline, settings.stale_while_revalidate) : 0)};
 }
 
+// False also when it would take more than a glance to tell.
+bool is_absent_with_no_writer(const Index& index, std::uint64_t hash) {
+  const TableExtent extent = index.extent();
+  const Bucket& home = index.buckets[extent.bucket_of(hash)];
+  return (home.control.load() & Bucket::kLocked) == 0 && is_plainly_absent(index, extent, home, hash);
+}
+
 }  // namespace
 
 Ticket::Ticket(Core& core, std::uint64_t hash, const Node* key, bool is_detached)
@@ -40,7 +47,9 @@ Ticket::Ticket(Core& core, std::uint64_t hash, const Node* key, bool is_detached
   if (!is_detached) enter_call(*local_);
 }
 
-Ticket::Ticket(Core& core, std::uint64_t hash, const Node& key, Pin due) : Ticket(core, hash, &key, false) {
+// Flattened for the common miss: the key is absent and nobody else is loading. The rest stays out of line.
+[[gnu::flatten]] Ticket::Ticket(Core& core, std::uint64_t hash, const Node& key, Pin&& due)
+    : Ticket(core, hash, &key, false) {
   decide(std::move(due));
 }
 
@@ -49,30 +58,48 @@ Ticket::Ticket(Core& core, std::uint64_t hash, const Pin& claimed)
   lead_refresh(claimed);
 }
 
-void Ticket::decide(Pin due) {
+void Ticket::decide(Pin&& due) {
   Engine& engine = Engine::of(*core_);
-  if (due) {
+  if (due) [[unlikely]] {
     answer_.value = std::move(due);
-    refresh_answer(engine.time.precise());
+    refresh_answer();
     return;
   }
-  const SameKey same_key{.hooks = *engine.hooks, .node = key()};
-  const Probe probe{.hash = hash(), .matches = same_key};
-  bool found_expired = false;
   // The caller's miss did not say what is there instead of a live value, and only these caches care.
-  if (engine.layout().features().refresh_time || engine.reports_misses || flights_->has_remembered()) {
-    Sighting seen = look_up(engine, *local_, probe, Access::load);
-    if (answer_if_live(seen) || answer_if_stale(seen)) return;
-    found_expired = static_cast<bool>(seen.pin);
-  }
+  const bool cares =
+      engine.layout().features().refresh_time || engine.reports_misses || flights_->has_remembered();
+  bool found_expired = false;
+  if (cares && !is_absent_with_no_writer(engine.index, hash()) && answer_from_cache(found_expired)) return;
 
-  joined_ = flights_->list_or_join(flight_, probe);
-  if (!joined_) {
-    leads_ = true;
-    if (answer_if_overtaken(probe)) return;
+  leads_ = flights_->list_if_alone(flight_) || list_or_join();
+  if (leads_) [[likely]] {
+    if (!is_absent_with_no_writer(engine.index, hash()) && answer_if_overtaken()) return;
     start_clock();
   }
   count_miss(engine, *local_, hash(), found_expired);
+}
+
+void Ticket::start_clock() {
+  is_timed_precisely_ = local_->quick_loads == 0 || is_detached_;
+  started_ = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
+}
+
+Sighting Ticket::look(Access access) const {
+  const SameKey same_key{.hooks = *Engine::of(*core_).hooks, .node = key()};
+  return look_up(Engine::of(*core_), *local_, {.hash = hash(), .matches = same_key}, access);
+}
+
+// True if it listed the flight.
+[[gnu::noinline]] bool Ticket::list_or_join() {
+  const SameKey same_key{.hooks = *Engine::of(*core_).hooks, .node = key()};
+  joined_ = flights_->list_or_join(flight_, {.hash = hash(), .matches = same_key});
+  return !joined_;
+}
+
+[[gnu::noinline]] bool Ticket::answer_from_cache(bool& found_expired) {
+  Sighting seen = look(Access::load);
+  found_expired = seen.pin && !seen.is_live;
+  return answer_if_live(seen) || answer_if_stale(seen);
 }
 
 bool Ticket::answer_if_live(Sighting& seen) {
@@ -102,21 +129,21 @@ bool Ticket::answer_if_stale(const Sighting& seen) {
 
   local_->hits.add();
   answer_ = {.value = std::move(fallback_.value), .is_stale = true};
-  if (revalidates) refresh_answer(time);
+  if (revalidates) refresh_answer();
   return true;
 }
 
 // A write or another load may have ended between the caller's miss and the listing of this flight.
-bool Ticket::answer_if_overtaken(const Probe& probe) {
+[[gnu::noinline]] bool Ticket::answer_if_overtaken() {
   Engine& engine = Engine::of(*core_);
   await_writer(engine, hash());
-  if (const Sighting seen = look_up(engine, *local_, probe, Access::peek); !seen.is_live) [[likely]] {
-    if (seen.pin || fallback_.value) fallback_ = fallback_on(engine, seen.pin, false);
+  if (const Sighting seen = look(Access::peek); !seen.is_live) {
+    fallback_ = fallback_on(engine, seen.pin, false);
     return false;
   }
   // Followers may have only what is still live after the last of them has joined.
   flights_->unlist(flight_);
-  if (Sighting seen = look_up(engine, *local_, probe, Access::load); answer_if_live(seen)) {
+  if (Sighting seen = look(Access::load); answer_if_live(seen)) {
     land(engine.time.precise());
     return true;
   }
@@ -124,8 +151,9 @@ bool Ticket::answer_if_overtaken(const Probe& probe) {
   return false;
 }
 
-void Ticket::refresh_answer(Nanos time) {
+[[gnu::noinline]] void Ticket::refresh_answer() {
   Engine& engine = Engine::of(*core_);
+  const Nanos time = engine.time.precise();
   if (!refresh_time_of(answer_.value).claim(time, answer_.is_stale)) return;
   if (refreshes_in_background(engine.settings)) {
     refresh_in_background(engine, *local_, hash(), answer_.value.share(), time);
@@ -138,16 +166,14 @@ void Ticket::lead_refresh(const Pin& claimed) {
   Engine& engine = Engine::of(*core_);
   fallback_ = fallback_on(engine, claimed, true);
   is_refresh_ = true;
-  const SameKey same_key{.hooks = *engine.hooks, .node = key()};
-  std::shared_ptr<Landing> ahead;
   {
     const Pass pass(engine.gate, *local_);
     const Chain chain = Chain::lock_home(engine.index, hash());
     if (!chain.find(claimed.number())) return;  // erased or rewritten since the claim
-    ahead = flights_->list_or_join(flight_, {.hash = hash(), .matches = same_key});
+    leads_ = list_or_join();
   }
-  if (ahead) return;
-  leads_ = true;
+  joined_.reset();  // its caller has an answer already
+  if (!leads_) return;
   local_->refreshes.add();
   start_clock();
 }

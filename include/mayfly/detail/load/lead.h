@@ -19,7 +19,7 @@ typename Types::Keyed keyed_for(typename Types::KeyView key) {
 }
 
 template <class Types>
-auto handle_to(Answer&& answer) {
+[[gnu::always_inline]] inline auto handle_to(Answer&& answer) {
   return Types::handle(std::move(answer.value), answer.is_stale);
 }
 

@@ -9,6 +9,7 @@
 
 #include "mayfly/detail/core.h"
 #include "mayfly/detail/load/answer.h"
+#include "mayfly/detail/read.h"
 #include "mayfly/detail/write.h"
 
 namespace mayfly::detail {
@@ -36,7 +37,7 @@ class Ticket {
  public:
   // After a miss, it answers from the cache, follows the key's flight or leads one. `due` is empty then;
   // otherwise it is a hit whose refresh is due. `key` must outlive the ticket.
-  Ticket(Core& core, std::uint64_t hash, const Node& key, Pin due);
+  Ticket(Core& core, std::uint64_t hash, const Node& key, Pin&& due);
   // To refresh an entry whose refresh the caller has claimed.
   Ticket(Core& core, std::uint64_t hash, const Pin& claimed);
   Ticket(const Ticket&) = delete;
@@ -57,7 +58,12 @@ class Ticket {
   [[nodiscard]] std::optional<Duration> left_of(std::optional<Duration> ttl);
 
   // Waits if the ticket follows, until `give_up` on the real clock at most. Throws the load's exception.
-  Answer&& take_answer(Nanos give_up);
+  Answer&& take_answer(Nanos give_up) {
+    if (joined_ || answer_.failure || answer_.is_stale) [[unlikely]] {
+      resolve(give_up);
+    }
+    return std::move(answer_);
+  }
 
   // Marks a leader whose loading time is counted by another ticket of the same bulk load.
   void share_time() { is_timed_ = false; }
@@ -69,18 +75,22 @@ class Ticket {
   Ticket(Core& core, std::uint64_t hash, const Node* key, bool is_detached);
 
   // In ticket_start.cpp.
-  void decide(Pin due);
+  void decide(Pin&& due);
+  [[nodiscard]] Sighting look(Access access) const;
+  bool list_or_join();
+  bool answer_from_cache(bool& found_expired);
   bool answer_if_live(Sighting& seen);
   bool answer_if_stale(const Sighting& seen);
-  bool answer_if_overtaken(const Probe& probe);
-  void refresh_answer(Nanos time);
+  bool answer_if_overtaken();
+  void refresh_answer();
   void lead_refresh(const Pin& claimed);
+  void start_clock();
 
   // In ticket_end.cpp.
-  void start_clock();
   void count_load() noexcept;
   void remember(const Failure& failure, Duration ttl);
   void land(Nanos time = kNever) noexcept;  // followers' fallbacks are judged as of `time`
+  void resolve(Nanos give_up);
   void release_refresh() noexcept;
 
   Core* core_;
@@ -100,11 +110,11 @@ class Ticket {
 };
 
 // For an entry that this thread has just hit.
-bool is_refresh_due(Core& core, NodeNumber hit);
+bool is_refresh_due(Core& core, Node& hit);
 
 // Whether a loading call can return what its look-up found, and do no more.
 [[gnu::always_inline]] inline bool is_fresh(Core& core, const Pin& hit) {
-  return hit && (!core.refreshes || !is_refresh_due(core, hit.number()));
+  return hit && (!core.refreshes || !is_refresh_due(core, *hit.node()));
 }
 
 // The real time at which a wait that starts now gives up.
