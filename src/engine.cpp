@@ -80,7 +80,7 @@ Engine::Engine(Settings given, std::uint64_t its_seed, std::unique_ptr<const Hoo
   default_shape = lifetimes.shape_for(nullptr) | (stores_weights ? kHasWeight : Shape{0});
   allow_quick_writes();
   reports_misses = lifetimes.policy_needs().misses;
-  refreshes = settings.loading.refresh_ahead != 0;
+  if (settings.loading.refresh_ahead != 0) refresh_word = layout().refresh_word();
   forget_readers();
 }
 

@@ -67,12 +67,12 @@ RefreshTime refresh_time_of(const Pin& entry) noexcept {
   return {arena.layout(), NodeRef(arena, entry.number())};
 }
 
-bool is_refresh_due(Core& core, Node& hit) {
+bool is_refresh_due(Core& core, NodeNumber hit) {
   Engine& engine = Engine::of(core);
   // A hit on an entry that can expire has just read the clock.
   const Nanos time =
       engine.time.manual() != nullptr ? engine.time.precise() : engine.local().time.bounds.earliest;
-  return RefreshTime(engine.layout(), NodeRef(&hit, kNoNode, 0)).is_due(time);
+  return RefreshTime(engine.layout(), engine.ref(hit)).is_due(time);
 }
 
 }  // namespace mayfly::detail

@@ -30,8 +30,7 @@ std::size_t weight_without_value(const Engine& engine, std::size_t footprint) {
 
 }  // namespace
 
-[[gnu::always_inline]] inline void Ticket::count_load() noexcept {
-  const Nanos time = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
+[[gnu::always_inline]] inline void Ticket::count_load(Nanos time) noexcept {
   const Nanos spent = std::max<Nanos>(0, time - started_);
   if (spent >= kQuickLoad || gave_short_ttl_) {
     local_->quick_loads = 0;
@@ -55,7 +54,12 @@ void Ticket::found(Draft& draft) {
   if (store_loaded(Engine::of(*core_), draft, flight_, &answer_.value) != Stored::yes) [[unlikely]] {
     answer_.value = draft.into_pin();
   }
-  count_load();
+  // A write with a long default TTL has just read the coarse clock.
+  const bool knows_time = !is_timed_precisely_ && draft.options == nullptr &&
+                          core_->time.manual() == nullptr &&
+                          Engine::of(*core_).settings.ttl.value_or(Duration()).nanos() >= kLongLifetime &&
+                          draft.node->deadline.load(std::memory_order_relaxed) != kNever;
+  count_load(knows_time ? local_->time.bounds.earliest : read_clock());
   land();
 }
 
@@ -64,14 +68,14 @@ void Ticket::not_found(std::optional<Duration> ttl) {
   // With no lifetime nothing is stored, but the old value still goes.
   if (ttl || fallback_.value) remember(nullptr, ttl.value_or(Duration()));
   answer_ = {};
-  count_load();
+  count_load(read_clock());
   land();
 }
 
 void Ticket::failed(Failure failure) noexcept {
   const Engine& engine = Engine::of(*core_);
   const std::optional<Duration>& error_ttl = engine.settings.loading.error_ttl;
-  count_load();
+  count_load(read_clock());
   local_->load_failures.add();
   answer_ = {.failure = std::move(failure)};
 
@@ -110,9 +114,12 @@ void Ticket::remember(const Failure& failure, Duration ttl) {
 void Ticket::land(Nanos time) noexcept {
   leads_ = false;
   flights_->unlist(flight_);
-  if (!flight_.landing) [[likely]] {
-    return;
+  if (flight_.landing) [[unlikely]] {
+    answer_followers(time);
   }
+}
+
+[[gnu::noinline]] void Ticket::answer_followers(Nanos time) noexcept {
   const Delivered delivered = flight_.landing->land(answer_, time);
   if (local_ == nullptr) return;
   local_->stale_hits.add(delivered.stale);

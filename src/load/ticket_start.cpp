@@ -81,7 +81,11 @@ void Ticket::decide(Pin&& due) {
 
 void Ticket::start_clock() {
   is_timed_precisely_ = local_->quick_loads == 0 || is_detached_;
-  started_ = is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
+  started_ = read_clock();
+}
+
+Nanos Ticket::read_clock() const {
+  return is_timed_precisely_ ? core_->time.precise() : core_->time.bounds(local_->time).earliest;
 }
 
 Sighting Ticket::look(Access access) const {

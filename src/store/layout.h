@@ -75,6 +75,7 @@ class Layout {
   }
 
   static LruLinks& links(Node* node) { return word<LruLinks>(node, 1); }
+  [[nodiscard]] std::uint8_t refresh_word() const { return words_[0]; }
   [[nodiscard]] std::atomic<Nanos>& refresh_time(const NodeRef& ref) const {
     return word<std::atomic<Nanos>>(ref.node, words_[0]);
   }

@@ -44,6 +44,17 @@ TEST_F(Refresh, StartsOnceInTheLastFractionAndReadersKeepTheValue) {
   EXPECT_EQ(stats.loads, 1U);
 }
 
+TEST(RefreshOnTheRealClock, StartsWhenDueAndNotBefore) {
+  for (const Eviction eviction : {Eviction::adaptive, Eviction::lru}) {
+    Names cache({.max_entries = 10, .eviction = eviction, .refresh_ahead = 0.9999});
+    cache.put(1, "due in 10 ms", {.ttl = 100s});
+    cache.put(2, "due in an hour", {.ttl = 10'000h});
+    await([&] { return load(cache, 1, gives("v2")) == "v2"; });
+    EXPECT_EQ(load(cache, 2, must_not_run), "due in an hour");
+    EXPECT_EQ(cache.stats().refreshes, 1U);
+  }
+}
+
 TEST_F(Refresh, OnlyLoadingCallsStartOne) {
   Names& cache = open_due();
   EXPECT_EQ(get(cache, 1), "v1");

@@ -152,5 +152,18 @@ TEST_F(Sharing, StatisticsCountCallsAndLoadsApart) {
   EXPECT_EQ(stats.load_time, 5s);
 }
 
+// Quick loads are timed by the coarse clock, which must still notice a slow one.
+TEST(LoadTime, CountsASlowLoadAmongQuickOnesOnTheRealClock) {
+  for (const Duration ttl : {Duration(1s), Duration(1h), Duration::never()}) {
+    Names cache({.max_entries = 100, .ttl = ttl});
+    for (int key = 1; key < 10; ++key) cache.get_or_load(key, [](int /*key*/) { return std::string(); });
+    load(cache, 0, [](int /*key*/) {
+      std::this_thread::sleep_for(40ms);
+      return "slow";
+    });
+    EXPECT_GE(cache.stats().load_time, 20ms);
+  }
+}
+
 }  // namespace
 }  // namespace mayfly::test

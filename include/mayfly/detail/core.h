@@ -49,7 +49,7 @@ struct alignas(kCacheLine) Core {
   TimeSource time;
   std::atomic<std::uint32_t> tick{0};  // eviction's logical time
   bool reports_misses = false;         // to a TTL policy
-  bool refreshes = false;              // ahead of expiry
+  std::uint8_t refresh_word = 0;       // counted back from a node; zero unless the cache refreshes ahead
   Shape default_shape = 0;
   Hasher hasher;
   Index index;

@@ -54,7 +54,7 @@ void deliver(const Types& types, Ticket& ticket, Result&& result) {
 
 // Null if `step` returns. Whatever deals with the failure then runs outside the handler.
 template <class Step>
-Failure failure_of(Step step) {
+[[gnu::always_inline]] inline Failure failure_of(Step step) {
   try {
     step();
     return nullptr;
@@ -65,7 +65,7 @@ Failure failure_of(Step step) {
 
 // Runs `step`, and fails the ticket with any exception.
 template <class Step>
-void attempt(Ticket& ticket, Step step) {
+[[gnu::always_inline]] inline void attempt(Ticket& ticket, Step step) {
   if (Failure failure = failure_of(step)) [[unlikely]] {
     ticket.failed(std::move(failure));
   }

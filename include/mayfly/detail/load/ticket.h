@@ -85,11 +85,13 @@ class Ticket {
   void refresh_answer();
   void lead_refresh(const Pin& claimed);
   void start_clock();
+  [[nodiscard]] Nanos read_clock() const;
 
   // In ticket_end.cpp.
-  void count_load() noexcept;
+  void count_load(Nanos time) noexcept;
   void remember(const Failure& failure, Duration ttl);
   void land(Nanos time = kNever) noexcept;  // followers' fallbacks are judged as of `time`
+  void answer_followers(Nanos time) noexcept;
   void resolve(Nanos give_up);
   void release_refresh() noexcept;
 
@@ -110,11 +112,20 @@ class Ticket {
 };
 
 // For an entry that this thread has just hit.
-bool is_refresh_due(Core& core, Node& hit);
+bool is_refresh_due(Core& core, NodeNumber hit);
+
+// The same in a few instructions, and false only if it surely is not due. The word is a RefreshTime's.
+[[gnu::always_inline]] inline bool may_be_due(const Core& core, const Node& hit) {
+  const Reader* const reader = core.direct_reader(*current_thread);
+  const std::atomic<Nanos>& word = *(reinterpret_cast<const std::atomic<Nanos>*>(&hit) - core.refresh_word);
+  return reader == nullptr || core.time.manual() != nullptr ||
+         word.load(std::memory_order_relaxed) <= reader->time.bounds.earliest;
+}
 
 // Whether a loading call can return what its look-up found, and do no more.
 [[gnu::always_inline]] inline bool is_fresh(Core& core, const Pin& hit) {
-  return hit && (!core.refreshes || !is_refresh_due(core, *hit.node()));
+  return hit &&
+         (core.refresh_word == 0 || !may_be_due(core, *hit.node()) || !is_refresh_due(core, hit.number()));
 }
 
 // The real time at which a wait that starts now gives up.
