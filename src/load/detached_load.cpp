@@ -2,21 +2,12 @@
 
 #include <utility>
 
+#include "load/copied_key.h"
 #include "load/landing.h"
 #include "mayfly/detail/load/lead.h"
 #include "ops/call.h"
 
 namespace mayfly::detail {
-
-namespace {
-
-Pin copy_of_key(Engine& engine, const Node& key) {
-  Draft draft(*engine.nodes, kNoValue);
-  engine.hooks->copy_key(key, draft.node);
-  return draft.into_pin();
-}
-
-}  // namespace
 
 DetachedLoad::DetachedLoad(Core& core, std::uint64_t hash, const Node& key)
     : lifeline_(Engine::of(core).lifeline),
@@ -48,7 +39,9 @@ void DetachedLoad::begin(Core& core, std::uint64_t hash, const Node& key, Pin du
     delivered = landing->add({std::move(receiver), {old.value.share(), old.deadline, old.usable_until}});
   }
   if (leads) {
+    ++call.local.self.errands;  // as for a blocking ticket
     if (const Failure failure = failure_of([&] { start(load); })) load->fail(*failure);
+    --call.local.self.errands;
     landing->drop_leader();
   }
   if (!waits) delivered.to(*receiver, std::move(at_once));

@@ -3,54 +3,72 @@
 #include <memory>
 #include <utility>
 
+#include "load/copied_key.h"
 #include "load/refresh_pool.h"
 #include "ops/call.h"
+#include "ops/read.h"
 
 namespace mayfly::detail {
 
 namespace {
 
-// Its flight begins only when it runs, so no caller ever waits for a task that is still in a queue.
+void back_off(const Engine& engine, const Pin& claimed) {
+  refresh_time_of(claimed).back_off(engine.time.precise(), std::nullopt);
+}
+
+// A task in an executor's queue. Its flight begins only when it runs, so no caller ever waits for the queue,
+// and until then it keeps no value alive.
 class Refresh {
  public:
-  Refresh(Engine& engine, std::uint64_t hash, Pin claimed, Nanos time)
+  Refresh(Engine& engine, std::uint64_t hash, const Pin& claimed)
       : engine_(engine),
         lifeline_(engine.lifeline),
         hash_(hash),
-        claimed_(std::move(claimed)),
-        claimed_at_(time) {}
-  Refresh(Refresh&&) = default;
-  ~Refresh() {
-    if (claimed_) refresh_time_of(claimed_).back_off(claimed_at_, std::nullopt);  // it never ran
+        key_(copy_of_key(engine, *claimed.node())),
+        number_(claimed.number()) {}
+  Refresh(const Refresh&) = delete;
+  Refresh& operator=(const Refresh&) = delete;
+  ~Refresh() {  // if the executor dropped it
+    use_claim([&](const Pin& claimed) { back_off(engine_, claimed); });
   }
 
   void run() noexcept {
-    const Lifeline::Visit visit(*lifeline_);
-    if (!visit || !claimed_) return;
-    try {
+    use_claim([&](const Pin& claimed) {
       const Call call(engine_);
-      if (engine_.is_closed.load()) return;
-      Ticket ticket(engine_, hash_, std::exchange(claimed_, {}));
+      Ticket ticket(engine_, hash_, claimed);
       if (ticket.leads()) engine_.hooks->reload(ticket);
-    } catch (...) {  // out of memory, or a comparison threw; a later hit tries again
-    }
+    });
   }
 
  private:
+  // Once at most, and only if the cache and the entry are still there.
+  void use_claim(FunctionRef<void(const Pin&)> use) noexcept {
+    if (number_ == kNoNode) return;
+    const NodeNumber number = std::exchange(number_, kNoNode);
+    const Lifeline::Visit visit(*lifeline_);
+    if (!visit || engine_.is_closed.load()) return;
+    try {
+      const SameKey same_key{.hooks = *engine_.hooks, .node = *key_.node()};
+      const Pin entry =
+          look_up(engine_, engine_.local(), {.hash = hash_, .matches = same_key}, Access::peek).pin.share();
+      // A newer entry may have the same number, but then it is unclaimed or needs the refresh too.
+      if (entry.number() == number && refresh_time_of(entry).is_claimed()) use(entry);
+    } catch (...) {  // out of memory, or a comparison threw; at worst the entry expires unrefreshed
+    }
+  }
+
   Engine& engine_;
   std::shared_ptr<Lifeline> lifeline_;
   std::uint64_t hash_;
-  Pin claimed_;
-  Nanos claimed_at_;
+  Pin key_;
+  NodeNumber number_;
 };
 
 }  // namespace
 
-void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, Pin claimed,
-                           Nanos time) noexcept {
+void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, const Pin& claimed) noexcept {
   try {
-    Refresh unshared(engine, hash, std::move(claimed), time);  // backs off if the next line fails
-    auto task = [refresh = std::make_shared<Refresh>(std::move(unshared))] { refresh->run(); };
+    auto task = [refresh = std::make_shared<Refresh>(engine, hash, claimed)] { refresh->run(); };
     if (const Executor& executor = engine.settings.loading.executor) {
       executor(std::move(task));
     } else {
@@ -59,6 +77,7 @@ void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, Pin
   } catch (...) {
     local.loads.add();
     local.load_failures.add();
+    if (refresh_time_of(claimed).is_claimed()) back_off(engine, claimed);
   }
 }
 

@@ -14,9 +14,8 @@ inline bool refreshes_in_background(const Settings& settings) {
   return settings.loading.has_loader && (settings.loading.executor || settings.background_cleanup);
 }
 
-// Hands an entry that was claimed at `time` to the cache's executor.
-void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, Pin claimed,
-                           Nanos time) noexcept;
+// Hands a claimed entry to the cache's executor.
+void refresh_in_background(Engine& engine, Local& local, std::uint64_t hash, const Pin& claimed) noexcept;
 
 // Safe after the cache is gone.
 RefreshTime refresh_time_of(const Pin& entry) noexcept;

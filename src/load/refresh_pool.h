@@ -12,7 +12,7 @@ class RefreshPool final : Workers {
  public:
   static RefreshPool& instance() { return single<RefreshPool>(); }
 
-  // The task must not throw.
+  // Throws if the queue is full, or if it has no thread. The task must not throw.
   void submit(std::function<void()> task);
 
  private:

@@ -31,6 +31,8 @@ class RefreshTime {
     return (word & kFailuresMask) != 0 && now < (word & kTimeMask);
   }
 
+  [[nodiscard]] bool is_claimed() const { return (word_.load(std::memory_order_relaxed) & kClaimed) != 0; }
+
   void release() const { word_.fetch_and(~kClaimed, std::memory_order_relaxed); }
 
   // Without a `pause`, each failure in a row doubles it.

@@ -128,6 +128,7 @@ void Ticket::land(Nanos time) noexcept {
 
 void Ticket::resolve(Nanos give_up) {
   if (joined_) {
+    settle(Engine::of(*core_), *local_);  // a bulk call may owe listeners, which a cleanup() would wait for
     answer_ = joined_->wait(local_->self, give_up) ? joined_->answer_for(fallback_)
                                                    : joined_->timeout_for(fallback_, core_->time.precise());
   }
@@ -149,7 +150,9 @@ Ticket::~Ticket() {
     land();
   }
   release_refresh();
-  if (!is_detached_) leave_call(Engine::of(*core_), *local_);
+  if (is_detached_) return;
+  --local_->self.errands;
+  leave_call(Engine::of(*core_), *local_);
 }
 
 Nanos give_up_time(Duration timeout) {

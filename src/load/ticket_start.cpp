@@ -44,7 +44,9 @@ Ticket::Ticket(Core& core, std::uint64_t hash, const Node* key, bool is_detached
       flights_(&Engine::of(core).flights()),
       flight_{.hash = hash, .key = key, .leader = &local_->self},
       is_detached_(is_detached) {
-  if (!is_detached) enter_call(*local_);
+  if (is_detached) return;
+  enter_call(*local_);
+  ++local_->self.errands;  // a listener may wait for this load, so no cleanup() inside it waits for listeners
 }
 
 // Flattened for the common miss: the key is absent and nobody else is loading. The rest stays out of line.
@@ -157,10 +159,9 @@ bool Ticket::answer_if_stale(const Sighting& seen) {
 
 [[gnu::noinline]] void Ticket::refresh_answer() {
   Engine& engine = Engine::of(*core_);
-  const Nanos time = engine.time.precise();
-  if (!refresh_time_of(answer_.value).claim(time, answer_.is_stale)) return;
+  if (!refresh_time_of(answer_.value).claim(engine.time.precise(), answer_.is_stale)) return;
   if (refreshes_in_background(engine.settings)) {
-    refresh_in_background(engine, *local_, hash(), answer_.value.share(), time);
+    refresh_in_background(engine, *local_, hash(), answer_.value);
   } else {
     lead_refresh(answer_.value);
   }

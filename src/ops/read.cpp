@@ -100,11 +100,16 @@ Sighting look_up(Engine& engine, Local& local, const Probe& probe, Access access
       return {.pin = std::move(found.pin), .is_live = true, .is_hit = true};
     }
     Now now(engine.time, local.time);
-    if (is_expired_for_good(engine, found, probe.hash, now)) return {.pin = std::move(found.pin)};
-    if (const NodeRef ref = engine.ref(found.number);
-        !ref.has_value() && !engine.lifetimes.has_expired(ref, now)) {
-      return {.pin = std::move(found.pin), .is_live = true};
+    const NodeRef ref = engine.ref(found.number);
+    const bool is_live = !is_expired_for_good(engine, found, probe.hash, now);
+    if (is_live && (ref.has_value() || engine.lifetimes.has_expired(ref, now))) continue;
+    // A loading call has a use for a remembered answer, and for a value that it may serve stale.
+    std::atomic<Usage>& usage = found.position.usage();
+    if (access == Access::load && (is_live || (ref.has_value() && engine.lifetimes.grace() != 0)) &&
+        tick_of(usage.load(std::memory_order_relaxed)) != engine.tick.load(std::memory_order_relaxed)) {
+      touch(engine, local, found.number, usage);
     }
+    return {.pin = std::move(found.pin), .is_live = is_live};
   }
 }
 

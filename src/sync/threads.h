@@ -38,7 +38,7 @@ struct Thread : ThreadRecord {
   Threads& threads;
   const std::uint32_t index;
   std::uint32_t fences = 0;
-  unsigned errands = 0;               // how many caches are running listeners or destructors on this thread
+  unsigned errands = 0;               // how many caches are running listeners, destructors or loads on it
   std::atomic<bool> watched{false};   // a heavy fence relied on its fences since it last looked
   std::atomic<bool> vanished{false};  // it was left behind by a fork
   std::array<Custody, kSlots> custody;

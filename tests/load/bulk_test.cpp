@@ -154,5 +154,16 @@ TEST_F(Bulk, RefreshesRideAlongAndStaleValuesStandIn) {
   EXPECT_EQ(load_many(cache, {1, 2}, fails), "stale 1;stale 2;");
 }
 
+TEST_F(Bulk, RunsItsListenersBeforeWaitingSoThatCleanupDoesNotWaitForIt) {
+  Names& cache = open({.max_entries = 1, .on_removal = [](int, const std::string&, RemovalCause) {}});
+  cache.put(0, "evicted");
+  const AsyncCall pending(cache, 1);
+  Outcome bulk = in_thread([&] { return load_many(cache, {1, 2}, numbers); });
+  await([&] { return cache.contains(2); });
+  cache.cleanup();
+  pending.done("v1");
+  EXPECT_EQ(bulk.get(), "v1;2;");
+}
+
 }  // namespace
 }  // namespace mayfly::test

@@ -85,5 +85,22 @@ TEST_F(Cycle, AWaitThatTimedOutIsNoPartOfACircle) {
   EXPECT_EQ(second.outcome(), "via v1");
 }
 
+TEST_F(Cycle, CleanupInsideALoaderDoesNotWaitForAListenerThatWaitsForTheLoad) {
+  Names& cache = open();
+  std::string seen;
+  Names other({.max_entries = 10, .on_removal = [&](int, const std::string&, RemovalCause) {
+                 seen = load(cache, 1, must_not_run);
+               }});
+  other.put(1, "erased");
+  HeldLoad held(cache, 1);
+  const Outcome eraser = until_missed(cache, [&] { return other.erase(1) ? "erased" : "absent"; });
+  held.finish([&](int /*key*/) {
+    other.cleanup();
+    return "v1";
+  });
+  eraser.wait();
+  EXPECT_EQ(seen, "v1");
+}
+
 }  // namespace
 }  // namespace mayfly::test

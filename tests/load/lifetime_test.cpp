@@ -163,5 +163,17 @@ TEST_F(Remembered, AnExceptionThatIsNotKeptIsDestroyed) {
   EXPECT_EQ(owner.use_count(), 1);
 }
 
+TEST_F(Remembered, CountsAsUsedWhenALoadingCallGetsIt) {
+  for (const Loader& first : {gives({}), Loader(origin_is_down)}) {
+    Names& cache = open({.max_entries = 2, .eviction = Eviction::lru, .not_found_ttl = 1h, .error_ttl = 1h});
+    load(cache, 1, first);
+    cache.put(2, "least recent");
+    load(cache, 1, must_not_run);
+    cache.put(3, "new");
+    EXPECT_FALSE(cache.contains(2));
+    load(cache, 1, must_not_run);
+  }
+}
+
 }  // namespace
 }  // namespace mayfly::test

@@ -266,5 +266,23 @@ TEST_F(Refresh, ATaskThatIsRunTwiceLoadsOnce) {
   EXPECT_EQ(cache.stats().loads, 1U);
 }
 
+TEST_F(Refresh, TheDefaultExecutorRefusesMoreOnceItsQueueIsFull) {
+  constexpr int kKeys = 10'010;
+  Turnstile stuck;
+  const Loader slow = [&](int /*key*/) {
+    stuck.pass();
+    return "v2";
+  };
+  Names& cache = open(refreshing({.max_entries = kKeys, .loader = slow}));
+  for (int key = 0; key < kKeys; ++key) cache.put(key, "v1");
+  advance(80s);
+  for (int key = 0; key < kKeys; ++key) ASSERT_EQ(load(cache, key), "v1");
+  EXPECT_GT(cache.stats().load_failures, 0U);
+  EXPECT_LE(cache.stats().load_failures, 10U);
+  stuck.open();
+  await([&] { return cache.stats().loads == kKeys; });
+  owned.reset();
+}
+
 }  // namespace
 }  // namespace mayfly::test

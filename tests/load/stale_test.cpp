@@ -159,5 +159,13 @@ TEST_F(Stale, GivesOneRemovalEventWhenItIsReplaced) {
   EXPECT_EQ(causes, std::vector{RemovalCause::expired});
 }
 
+TEST_F(Stale, CountsAsUsedWhenItIsServed) {
+  Names& cache = expired_in(open({.max_entries = 2, .eviction = Eviction::lru, .stale_if_error = 1h}));
+  cache.put(2, "least recent");
+  load(cache, 1, origin_is_down);
+  cache.put(3, "new");
+  EXPECT_EQ(load(cache, 1, origin_is_down), "stale v1");
+}
+
 }  // namespace
 }  // namespace mayfly::test

@@ -98,5 +98,21 @@ TEST_F(MoveOnly, AValueOfUnknownSizeNeedsItsLoaderToGiveOne) {
   EXPECT_EQ(alive(), 1);
 }
 
+TEST_F(MoveOnly, AQueuedRefreshKeepsNoValueAlive) {
+  cache = Owners({.max_entries = 10,
+                  .ttl = 10s,
+                  .clock = clock,
+                  .loader = [this](int) { return make(); },
+                  .refresh_ahead = 0.5,
+                  .executor = [this](std::function<void()> task) { tasks.push_back(std::move(task)); }});
+  cache.put(1, make());
+  advance(9s);
+  cache.get_or_load(1);
+  ASSERT_EQ(tasks.size(), 1U);
+  cache.erase(1);
+  cache.cleanup();
+  EXPECT_EQ(alive(), 0);
+}
+
 }  // namespace
 }  // namespace mayfly::test
