@@ -39,6 +39,13 @@ void DueTree::collect(unsigned level, std::uint32_t parent, Nanos cutoff, Batch&
   for (std::uint32_t child = 0; child < kFanout; ++child)
     due = (2 * due) + std::uint32_t{hints[kFanout - 1 - child].urgency() >= least_urgency};
 
+  for (std::uint32_t ahead = level == 0 ? 0 : due; ahead != 0; ahead &= ahead - 1) {
+    const std::uint32_t child = first + static_cast<std::uint32_t>(std::countr_zero(ahead));
+    const Hint* const below = &levels_[level - 1][child * kFanout];
+    __builtin_prefetch(below);
+    __builtin_prefetch(below + kFanout - 1);
+  }
+
   for (; due != 0 && (level == 0 || !batch.is_full()); due &= due - 1) {
     const std::uint32_t child = first + static_cast<std::uint32_t>(std::countr_zero(due));
     if (level == 0) {
