@@ -63,7 +63,8 @@ class Lifetimes {
   }
 
   // True only for a value that is far from its deadline, and whose lifetime a hit now would not change.
-  bool needs_no_care(const NodeRef& ref, const TimeSource& time, Reader& reader) const {
+  // If `is_use`, the policy may have counted the hit.
+  bool needs_no_care(const NodeRef& ref, const TimeSource& time, Reader& reader, bool is_use) const {
     const Nanos word = ref.node->deadline.load(std::memory_order_relaxed);
     if (!is_movable(word)) return word == kNever || word > time.bounds(reader.time).latest;
     const unsigned kind = ref.shape & (kHasIdle | kHasPolicy | kNoValue);
@@ -72,8 +73,8 @@ class Lifetimes {
     if (kind == kHasPolicy) {
       // With no idle time, set_ttl leaves the limit alone, so the word is never past it.
       return ~word - now.earliest > kLeastLeftForShortcut &&
-             policy_->ignores_read(layout_.policy_state(ref), ~word, now.earliest,
-                                   dice_for(reader.hits.get()), 1);
+             (!is_use || policy_->absorbs_read(layout_.policy_state(ref), ~word, now.earliest,
+                                               {.dice = dice_for(reader.hits.get())}));
     }
     const Nanos idle = layout_.idle(ref);
     const Nanos end = limit(ref);

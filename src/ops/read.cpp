@@ -125,7 +125,7 @@ Claim find_anywhere(Core& core, const Probe& probe, Access access) {
 [[gnu::flatten]] bool accept(Core& core, Reader& reader, NodeNumber number, std::atomic<Usage>& usage,
                              Access access) {
   Engine& engine = Engine::of(core);
-  if (!engine.lifetimes.needs_no_care(engine.ref(number), engine.time, reader) &&
+  if (!engine.lifetimes.needs_no_care(engine.ref(number), engine.time, reader, access != Access::peek) &&
       !confirm_live(engine, reader, number, access)) [[unlikely]] {
     return false;
   }

@@ -29,9 +29,16 @@ using RecordWords = std::array<std::uint64_t, sizeof(ChangeRecord) / sizeof(std:
 
 constexpr std::size_t kReadsWord = offsetof(ChangeRecord, reads) / sizeof(std::uint64_t);
 
-// A lifetime moves with the root of the read rate at most, so a rough count will do.
-std::uint32_t read_step(std::uint64_t reads, std::uint32_t dice) {
-  return sampled_step(static_cast<std::uint32_t>(reads), 4, dice);
+// False if there was a step to add, and `read` forbade it. A lifetime moves with the root of the read rate at
+// most, so a rough count will do.
+bool count_read(PolicyWord& counter, QuickRead read) {
+  constexpr std::uint32_t kPrecision = 2;
+  const std::uint64_t reads = counter.load(std::memory_order_relaxed);
+  const std::uint32_t step = sampled_step(static_cast<std::uint32_t>(reads), kPrecision, read.dice);
+  if (step == 0) return true;
+  if (read.may_count)
+    counter.store(std::min<std::uint64_t>(reads + step, UINT32_MAX), std::memory_order_relaxed);
+  return read.may_count;
 }
 
 double in_seconds(Nanos span) { return Seconds(std::chrono::nanoseconds(span)).count(); }
@@ -131,17 +138,13 @@ class ChangeRatePolicy final : public LifetimePolicy {
   }
 
   Nanos on_read(const PolicyEntry& entry, Nanos /*now*/) override {
-    const std::uint64_t reads = entry.state[kReadsWord].load(std::memory_order_relaxed);
-    if (const std::uint32_t step = read_step(reads, entry.dice)) {
-      entry.state[kReadsWord].store(std::min<std::uint64_t>(reads + step, UINT32_MAX),
-                                    std::memory_order_relaxed);
-    }
+    count_read(entry.state[kReadsWord], {.dice = entry.dice});
     return entry.deadline;
   }
 
-  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos /*now*/,
-                                  std::uint32_t dice, float /*scale*/) const override {
-    return read_step(state[kReadsWord].load(std::memory_order_relaxed), dice) == 0;
+  [[nodiscard]] bool absorbs_read(PolicyWord* state, Nanos /*deadline*/, Nanos /*now*/,
+                                  QuickRead read) const override {
+    return count_read(state[kReadsWord], read);
   }
 
   void on_remove(const PolicyEntry& entry, RemovalCause cause, Nanos /*now*/) noexcept override {

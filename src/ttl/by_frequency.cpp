@@ -71,11 +71,16 @@ class FrequencyPolicy final : public LifetimePolicy {
     return step == 0 ? entry.deadline : count_read(entry, period, step);
   }
 
-  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now, std::uint32_t dice,
-                                  float /*scale*/) const override {
+  [[nodiscard]] bool absorbs_read(PolicyWord* state, Nanos /*deadline*/, Nanos now,
+                                  QuickRead read) const override {
     const PeriodCount last(state[kCount].load(std::memory_order_relaxed));
-    return now - (static_cast<Nanos>(last.period()) * period_) < period_ &&
-           sampled_step(last.count(), kPrecision, dice) == 0;
+    if (now - (static_cast<Nanos>(last.period()) * period_) >= period_) return false;
+    const std::uint32_t step = sampled_step(last.count(), kPrecision, read.dice);
+    if (step == 0) return true;
+    if (!read.may_count || changes_tier(last.count(), step)) return false;
+    // A step lost to a race is within the error of sampling.
+    state[kCount].store(PeriodCount(last.period(), last.count() + step).word(), std::memory_order_relaxed);
+    return true;
   }
 
   void on_remove(const PolicyEntry& entry, RemovalCause cause, Nanos now) noexcept override {
@@ -101,6 +106,10 @@ class FrequencyPolicy final : public LifetimePolicy {
 
   [[nodiscard]] std::uint64_t period_at(Nanos now) const { return static_cast<std::uint64_t>(now / period_); }
 
+  [[nodiscard]] bool changes_tier(std::uint32_t count, std::uint32_t step) const {
+    return tiers_.rank(count) != tiers_.rank(count + step);
+  }
+
   [[nodiscard]] Nanos count_read(const PolicyEntry& entry, std::uint64_t period, std::uint32_t step) const {
     std::uint64_t word = count_of(entry).word();
     std::uint32_t count = 0;
@@ -108,7 +117,7 @@ class FrequencyPolicy final : public LifetimePolicy {
       count = PeriodCount(word).in(period) + step;
     } while (!entry.state[kCount].compare_exchange_weak(word, PeriodCount(period, count).word(),
                                                         std::memory_order_relaxed));
-    if (tiers_.rank(count) == tiers_.rank(count - step)) return entry.deadline;
+    if (!changes_tier(count - step, step)) return entry.deadline;
     return std::max(entry.deadline, deadline_at(entry, count));
   }
 

@@ -40,9 +40,9 @@ class Part {
     return true;
   }
 
-  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos now, std::uint32_t dice, float scale) const {
-    return !watches_reads_ ||
-           policy_->ignores_read(state + first_word_ + 1, deadline(state), now, dice, scale);
+  [[nodiscard]] bool absorbs_read(PolicyWord* state, Nanos now, QuickRead read) const {
+    read.may_count = false;
+    return !watches_reads_ || policy_->absorbs_read(state + first_word_ + 1, deadline(state), now, read);
   }
 
   [[nodiscard]] Nanos deadline(const PolicyWord* state) const {
@@ -136,9 +136,9 @@ class PickedPolicy final : public PairPolicy {
                                        : entry.deadline;
   }
 
-  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now, std::uint32_t dice,
-                                  float scale) const override {
-    return first().ignores_read(state, now, dice, scale) && second().ignores_read(state, now, dice, scale);
+  [[nodiscard]] bool absorbs_read(PolicyWord* state, Nanos /*deadline*/, Nanos now,
+                                  QuickRead read) const override {
+    return first().absorbs_read(state, now, read) && second().absorbs_read(state, now, read);
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos now) const override {
@@ -172,10 +172,10 @@ class ScaledPolicy final : public PairPolicy {
     return first().read(entry, scale_in(entry.state), now) ? first().deadline(entry.state) : entry.deadline;
   }
 
-  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now, std::uint32_t dice,
-                                  float /*scale*/) const override {
-    return first().ignores_read(state, now, dice, scale_in(state)) &&
-           second().ignores_read(state, now, dice, 1);
+  [[nodiscard]] bool absorbs_read(PolicyWord* state, Nanos /*deadline*/, Nanos now,
+                                  QuickRead read) const override {
+    return first().absorbs_read(state, now, {.dice = read.dice, .scale = scale_in(state)}) &&
+           second().absorbs_read(state, now, {.dice = read.dice});
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos now) const override {

@@ -153,8 +153,8 @@ class LearnedPolicy final : public LifetimePolicy {
     return is_in_tick_of(last, now) ? entry.deadline : count_read(entry, last, now);
   }
 
-  [[nodiscard]] bool ignores_read(const PolicyWord* state, Nanos /*deadline*/, Nanos now,
-                                  std::uint32_t /*dice*/, float /*scale*/) const override {
+  [[nodiscard]] bool absorbs_read(PolicyWord* state, Nanos /*deadline*/, Nanos now,
+                                  QuickRead /*read*/) const override {
     return is_in_tick_of(LastUse(state->load(std::memory_order_relaxed)), now);
   }
 

@@ -17,13 +17,14 @@ class SlidingPolicy final : public LifetimePolicy {
   }
 
   Nanos on_read(const PolicyEntry& entry, Nanos now) override {
-    if (ignores_read(entry.state, entry.deadline, now, entry.dice, entry.scale)) return entry.deadline;
+    if (absorbs_read(entry.state, entry.deadline, now, {.dice = entry.dice, .scale = entry.scale}))
+      return entry.deadline;
     return deadline_for(entry.scale, now, base_.nanos());
   }
 
-  [[nodiscard]] bool ignores_read(const PolicyWord* /*state*/, Nanos deadline, Nanos now,
-                                  std::uint32_t /*dice*/, float scale) const override {
-    return deadline >= deadline_for(scale, now, renewal_margin_);
+  [[nodiscard]] bool absorbs_read(PolicyWord* /*state*/, Nanos deadline, Nanos now,
+                                  QuickRead read) const override {
+    return deadline >= deadline_for(read.scale, now, renewal_margin_);
   }
 
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes(Nanos /*now*/) const override {

@@ -74,6 +74,9 @@ TEST(ByFrequency, SampledCountsOnRealTimeFindTheTier) {
         IntCache::TtlPolicy(ttl::scaled(rule, [] { return 1.0; }))}) {
     IntCache cache({.max_entries = 10, .ttl_policy = policy});
     cache.put(1, 0);
+    for (int look = 0; look < 30'000; ++look) cache.peek(1);
+    cache.put(1, 0);
+    EXPECT_LE(cache.remaining_ttl(1), 15min);
     for (int read = 0; read < 3000; ++read) cache.get(1);
     EXPECT_GT(cache.remaining_ttl(1), 30min);
     EXPECT_LE(cache.remaining_ttl(1), 1h);

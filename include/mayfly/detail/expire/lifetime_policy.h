@@ -52,6 +52,13 @@ struct PolicyEntry {
   float scale = 1;         // set by `ttl::scaled`: the rule multiplies its lifetimes by this
 };
 
+// The rest of what a policy's shortcut sees. It is passed in two registers.
+struct QuickRead {
+  std::uint32_t dice;
+  bool may_count = true;  // false if on_read may be called all the same, as in a combination
+  float scale = 1;
+};
+
 // What a policy must be told. The cache may skip the work for anything else.
 struct PolicyNeeds {
   bool reads = false;
@@ -72,9 +79,10 @@ class LifetimePolicy {
   virtual Nanos on_write(const PolicyEntry& entry, const PolicyEntry* previous, Nanos now) = 0;
   virtual Nanos on_read(const PolicyEntry& entry, Nanos now) = 0;
 
-  // A shortcut for most hits: true only if on_read, with the same dice and scale, would change nothing.
-  [[nodiscard]] virtual bool ignores_read(const PolicyWord* /*state*/, Nanos /*deadline*/, Nanos /*now*/,
-                                          std::uint32_t /*dice*/, float /*scale*/) const {
+  // A shortcut for most hits: true only if the read leaves the deadline alone and on_read need not hear of
+  // it. After false, on_read gets the same dice and scale.
+  [[nodiscard]] virtual bool absorbs_read(PolicyWord* /*state*/, Nanos /*deadline*/, Nanos /*now*/,
+                                          QuickRead /*read*/) const {
     return false;
   }
 
