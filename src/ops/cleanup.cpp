@@ -56,10 +56,11 @@ bool trim_some(const Call& call, bool (Room::*is_over)() const) {
   }
   {
     const Pass pass(engine.gate, local);
+    const Lock lock(engine.maintenance);  // or two threads could each evict for the last excess
     Now now(engine.time, local.time);
     Backoff backoff;
     for (std::size_t step = 0; step < kTrimStep && (engine.room.*is_over)(); ++step) {
-      keep_table_in_step(engine, local);
+      if (engine.table.is_sparse(engine.room.entries.used())) resize_step(engine, local);
       Credit credit(engine.room, local.bytes);
       if (!evict_one(engine, local, {}, now, credit)) backoff.wait();
     }

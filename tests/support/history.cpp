@@ -42,6 +42,10 @@ bool voids_loads(const Step& step) {
          step.effect == Effect::erase_same;
 }
 
+bool overlap(const Step& step, const Step& first, const Step& last) {
+  return step.start.order < last.end.order && step.end.order > first.start.order;
+}
+
 class Search {
  public:
   using Lanes = std::vector<std::vector<Step>>;
@@ -107,8 +111,10 @@ class Search {
     });
     return std::ranges::any_of(lanes_, [&](const std::vector<Step>& lane) {
       return std::ranges::any_of(lane, [&](const Step& step) {
-        return voids_loads(step) && step.start.order < end_of_load.end.order &&
-               step.end.order > begin.start.order;
+        // A value that comes and goes between the miss and the loader also voids the load.
+        if (step.effect == Effect::end_load && history_.stored.contains(step.value))
+          return overlap(step, begin, begin);
+        return voids_loads(step) && overlap(step, begin, end_of_load);
       });
     });
   }
