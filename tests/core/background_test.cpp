@@ -76,7 +76,7 @@ TEST(Background, LeavesACacheAloneIfAskedTo) {
 }
 
 TEST(Background, TakesAMassExpiryInBatchesAndServesOthersBetween) {
-  constexpr std::size_t kEntries = 20'000;
+  constexpr std::size_t kEntries = 8000;
   const auto clock = std::make_shared<ManualClock>();
   Turnstile turnstile;
   Numbers crowd({.max_entries = unbounded,

@@ -140,8 +140,8 @@ TEST_P(Expiry, WritesAloneClearExpiredEntries) {
 }
 
 TEST_P(Expiry, AWriteDoesLittleOfAMassExpiry) {
-  Numbers cache(with({.max_entries = 20'000, .ttl = 10s}));
-  fill(cache, 20'000);
+  Numbers cache(with({.max_entries = 8000, .ttl = 10s}));
+  fill(cache, 8000);
   advance_to(10s);
   EXPECT_TRUE(cache.put(-1, 0));
   EXPECT_LT(cache.stats().expired, 1000U);

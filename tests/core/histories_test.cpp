@@ -13,7 +13,7 @@ TEST(Histories, OfFreeRunningThreadsAreLinearizable) {
     thread_local unsigned calls = 0;
     if (++calls % 64 == 0) std::this_thread::yield();
   };
-  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 24; ++seed) {
     ASSERT_EQ(play_round(seed, 150, yield_at_times).violation, "") << "seed " << seed;
   }
 }

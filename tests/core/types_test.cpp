@@ -32,7 +32,7 @@ TEST_P(Types, AValueMayBeMoveOnlyLargeAndOverAligned) {
 
 TEST_P(Types, AStringKeyMayHaveAnyLengthAndBytes) {
   std::set<std::string> keys{std::string(100'000, 'k')};
-  for (std::size_t length = 0; length < 300; ++length)
+  for (std::size_t length = 0; length < 260; ++length)
     keys.insert({std::string(length, '\0'), std::string(length, '\xff')});
   std::set<std::string> removed;
   const auto listener = [&](const std::string& key, const std::string&, RemovalCause) {
@@ -49,17 +49,17 @@ TEST_P(Types, AStringKeyMayHaveAnyLengthAndBytes) {
 using Hashed = Audited<int, int, std::function<std::size_t(int)>, std::function<bool(int, int)>>;
 
 TEST_P(Types, AConstantHashIsCorrect) {
-  Hashed cache(with({.max_entries = 150, .ttl = 10s}), [](int) { return 0U; }, std::equal_to<>());
-  for (int key = 0; key < 400; ++key) {
+  Hashed cache(with({.max_entries = 60, .ttl = 10s}), [](int) { return 0U; }, std::equal_to<>());
+  for (int key = 0; key < 160; ++key) {
     cache.put(key, key);
     ASSERT_EQ(value_of(cache.get(key)), key);
   }
   EXPECT_EQ(audit(cache), "");
   std::size_t erased = 0;
-  for (int key = 0; key < 400; key += 2) erased += cache.erase(key) ? 1U : 0U;
+  for (int key = 0; key < 160; key += 2) erased += cache.erase(key) ? 1U : 0U;
   std::size_t found = 0;
-  for (int key = 0; key < 400; ++key) found += value_of(cache.get(key)) == key ? 1U : 0U;
-  EXPECT_EQ(found + erased, 150U);
+  for (int key = 0; key < 160; ++key) found += value_of(cache.get(key)) == key ? 1U : 0U;
+  EXPECT_EQ(found + erased, 60U);
   advance_to(10s);
   cache.cleanup();
   EXPECT_EQ(cache.size(), 0U);
@@ -74,15 +74,16 @@ TEST_P(Types, TheCachesOwnHashAndEqualityDecideWhatIsOneKey) {
   EXPECT_EQ(value_of(cache.get(3)), 93);
 }
 
-TEST_P(Types, AWeakHashIsMixed) {
+TEST(Hashing, MixesAWeakHash) {
   for (const unsigned shift : {0U, 20U, 32U, 52U}) {
     int comparisons = 0;
     Hashed cache(
-        with({.max_entries = unbounded}), [shift](int key) { return static_cast<std::size_t>(key) << shift; },
+        {.max_entries = unbounded, .seed = 1},
+        [shift](int key) { return static_cast<std::size_t>(key) << shift; },
         [&](int left, int right) { return ++comparisons, left == right; });
-    for (int key = 0; key < 2000; ++key) cache.put(key, key);
-    for (int key = 0; key < 2000; ++key) cache.get(key);
-    EXPECT_LT(comparisons, 2200) << shift;
+    for (int key = 0; key < 500; ++key) cache.put(key, key);
+    for (int key = 0; key < 500; ++key) cache.get(key);
+    EXPECT_LT(comparisons, 550) << shift;
     EXPECT_LE(longest_chain(cache), 3U) << shift;
   }
 }

@@ -1,7 +1,8 @@
 # This program replaces operator new and clock_gettime.
 mayfly_test(proof test_support ${CMAKE_DL_LIBS})
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  target_link_options(proof_test PRIVATE -fno-sanitize-link-c++-runtime)  # it has an operator new too
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  message(STATUS "The memory and fault tests are left out: ThreadSanitizer's operator new cannot be replaced")
+  set_source_files_properties(heap.cpp faults_test.cpp memory_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
 # Two shared objects, each with its own copy of the templates, and of the library if that is static.
