@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <latch>
+
 #include "support/fixture.h"
 
 namespace mayfly::test {
