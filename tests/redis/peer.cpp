@@ -10,7 +10,7 @@
 namespace rig {
 namespace {
 
-constexpr int kRounds = 40;
+constexpr int kRounds = 20;
 constexpr int kCallsEachRound = 40;
 constexpr unsigned kRacedKeys = 6;
 

@@ -137,8 +137,10 @@ void Connection::receive() {
 }
 
 void Connection::deliver(Reply reply) {
+  constexpr std::size_t kMostNotices = 1'000'000;  // reached only if a listener blocks the watcher
   const ReplyView view = reply.view();
   if (view.is_push() || (subscriber_ && view[0].text() == "message")) {
+    if (notices_.size() == kMostNotices) throw std::runtime_error("invalidations are piling up unapplied");
     notices_.push_back(std::move(reply));
     has_news_ = true;
     return;

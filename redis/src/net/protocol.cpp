@@ -1,14 +1,10 @@
 #include "net/protocol.h"
 
-#include <hiredis/hiredis.h>
-
 #include <array>
 #include <new>
 #include <stdexcept>
 
 namespace mayfly::redis::detail {
-
-const bool kHasResp3 = HIREDIS_MAJOR >= 1;
 
 std::string command(std::initializer_list<std::string_view> words) {
   constexpr std::size_t kMostWords = 8;
@@ -19,10 +15,11 @@ std::string command(std::initializer_list<std::string_view> words) {
     starts.at(count) = word.empty() ? "" : word.data();
     sizes.at(count++) = word.size();
   }
-  char* formatted = nullptr;
-  const auto size = redisFormatCommandArgv(&formatted, static_cast<int>(count), starts.data(), sizes.data());
+  sds formatted = nullptr;  // the variant without sds is slower, since it calls sprintf
+  const auto size =
+      redisFormatSdsCommandArgv(&formatted, static_cast<int>(count), starts.data(), sizes.data());
   if (size < 0) throw std::bad_alloc();
-  const std::unique_ptr<char, void (*)(char*)> owner(formatted, &redisFreeCommand);
+  const std::unique_ptr<char, void (*)(char*)> owner(formatted, &redisFreeSdsCommand);
   return {formatted, static_cast<std::size_t>(size)};
 }
 

@@ -1,6 +1,8 @@
 // hiredis's formatter and reader. Its connections are not used: they raise SIGPIPE, and a timeout ruins them.
 #pragma once
 
+#include <hiredis/hiredis.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -9,13 +11,9 @@
 #include <string>
 #include <string_view>
 
-struct redisReader;
-struct redisReply;
-
 namespace mayfly::redis::detail {
 
-// True if this hiredis can read RESP3.
-extern const bool kHasResp3;
+inline constexpr bool kHasResp3 = HIREDIS_MAJOR >= 1;
 
 std::string command(std::initializer_list<std::string_view> words);
 

@@ -1,7 +1,7 @@
 #include "route/link.h"
 
 #include <algorithm>
-#include <exception>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -16,6 +16,8 @@ constexpr Span kLongestBackOff = std::chrono::seconds(1);
 // While callers keep a connection busy, the watcher looks in this often instead of waking for each of their
 // replies.
 constexpr Span kNap = std::chrono::milliseconds(1);
+// With notices on a connection of their own, all that it can find is that the other has closed.
+constexpr Span kLongNap = std::chrono::milliseconds(5);
 
 // A removal listener runs on a watcher and may call the cache. It must not wait for that watcher.
 thread_local bool is_watcher = false;
@@ -94,61 +96,70 @@ void Link::run() {
 
 void Link::serve(const Channels& channels) {
   near_.vouch(this, Clock::now() + config_.heartbeat_timeout);
-  Loss loss;
+  std::string reason = "the server stopped answering";
+  bool silent = false;
   try {
     enter(State::up, channels.commands);
     events_.connected(channels.is_cluster);
-    loss = watch(channels);
-  } catch (const std::exception& error) {  // out of memory, so an invalidation may have been missed
-    loss.reason = error.what();
+    watch(channels);
+    silent = true;
+  } catch (const std::exception& error) {
+    reason = error.what();
   }
   near_.vouch(this, Instant());
-  channels.commands->close(loss.reason);
-  enter(loss.silent ? State::down : State::connecting);
+  channels.commands->close(reason);
+  enter(silent ? State::down : State::connecting);
   // A link stops when the cache closes or when it owns no slot. Either way there is nothing to drop.
   if (pause(Span::zero())) {
-    report(loss.reason);
     events_.lost(*this);
+    report(reason);
     ledger_.count(&SharedStats::connections_lost);
   }
   near_.dismiss(this);
 }
 
-Link::Loss Link::watch(const Channels& channels) {
+// Returns if a heartbeat goes unanswered, and throws if a connection fails or a notice cannot be applied.
+void Link::watch(const Channels& channels) {
   std::vector<Connection*> connections{channels.commands.get()};
   if (channels.notices) connections.push_back(channels.notices.get());
+  const Span nap = channels.notices ? kLongNap : kNap;
   std::vector<pollfd> events;
   Instant last_beat = Clock::now();
   bool beating = false;
 
   while (true) {
-    if (!beating && Clock::now() >= last_beat + config_.heartbeat_interval()) {
-      last_beat = Clock::now();
+    const Instant now = Clock::now();
+    if (!beating && now >= last_beat + config_.heartbeat_interval()) {
+      last_beat = now;
       beating = true;
       for (Connection* connection : connections) connection->send_heartbeat();
     }
 
-    const Instant now = Clock::now();
-    bool answered = true;
     events = {bells_->news.event()};
-    for (Connection* connection : connections) {
-      const Connection::News news = connection->take_news();
-      if (news.failure) return {.reason = *news.failure};
-      for (const Reply& notice : news.notices) apply(notice.view());
-      answered = answered && !news.heartbeat_pending;
-      if (news.event) events.push_back(*news.event);
-    }
-    // Every invalidation from before the heartbeat came ahead of its answer, and has now been applied.
-    if (beating && answered) {
+    // Every invalidation from before a heartbeat comes ahead of its answer, and has been applied by then.
+    if (catch_up(connections, events) && beating) {
       near_.vouch(this, last_beat + config_.heartbeat_timeout);
       beating = false;
     }
 
     Instant wake = last_beat + (beating ? config_.patience() : config_.heartbeat_interval());
-    if (beating && now >= wake) return {.reason = "the server stopped answering", .silent = true};
-    if (events.size() <= connections.size()) wake = std::min(wake, Clock::now() + kNap);
+    if (beating && now >= wake) return;
+    if (events.size() <= connections.size()) wake = std::min(wake, Clock::now() + nap);
     if (wait_for_any(events, wake) && events[0].revents != 0) bells_->news.hush();
   }
+}
+
+// Applies the notices that have come, and lists what to wait for. True if no heartbeat is unanswered.
+bool Link::catch_up(const std::vector<Connection*>& connections, std::vector<pollfd>& events) {
+  bool answered = true;
+  for (Connection* connection : connections) {
+    const Connection::News news = connection->take_news();
+    if (news.failure) throw std::runtime_error(*news.failure);
+    for (const Reply& notice : news.notices) apply(notice.view());
+    answered = answered && !news.heartbeat_pending;
+    if (news.event) events.push_back(*news.event);
+  }
+  return answered;
 }
 
 void Link::apply(ReplyView notice) {

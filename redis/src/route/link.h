@@ -12,6 +12,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "config.h"
 #include "ledger.h"
@@ -43,14 +44,11 @@ class Link {
 
  private:
   enum class State : std::uint8_t { connecting, up, down };
-  struct Loss {
-    std::string reason;
-    bool silent = false;  // a heartbeat went unanswered
-  };
 
   void run();
   void serve(const Channels& channels);
-  Loss watch(const Channels& channels);
+  void watch(const Channels& channels);
+  bool catch_up(const std::vector<Connection*>& connections, std::vector<pollfd>& events);
   void apply(ReplyView notice);
   void enter(State state, std::shared_ptr<Connection> connection = nullptr);
   bool pause(Span span);

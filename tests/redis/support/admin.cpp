@@ -1,7 +1,5 @@
 #include "support/admin.h"
 
-#include <hiredis/hiredis.h>
-
 #include <stdexcept>
 
 namespace rig {

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <hiredis/hiredis.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
-
-struct redisContext;
 
 namespace rig {
 

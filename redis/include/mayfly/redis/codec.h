@@ -47,9 +47,8 @@ struct Codec<Number> {
 
   static std::optional<Number> decode(std::string_view bytes) {
     Promoted number{};
-    const char* const end = bytes.data() + bytes.size();
-    const auto [stop, error] = std::from_chars(bytes.data(), end, number);
-    if (error != std::errc() || stop != end) return std::nullopt;
+    const auto [stop, error] = std::from_chars(bytes.data(), bytes.data() + bytes.size(), number);
+    if (error != std::errc() || stop != bytes.data() + bytes.size()) return std::nullopt;
     if constexpr (!std::same_as<Number, Promoted>) {
       if (+static_cast<Number>(number) != number) return std::nullopt;
     }

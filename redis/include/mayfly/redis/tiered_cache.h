@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <initializer_list>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
@@ -84,6 +86,7 @@ class TieredCache {
   template <class Range = std::initializer_list<std::pair<Key, Value>>>
   [[nodiscard]] std::vector<Status> put_many(const Range& entries, const WriteOptions& options = {}) {
     std::vector<detail::Write> writes;
+    writes.reserve(static_cast<std::size_t>(std::ranges::distance(entries)));
     for (const auto& [key, value] : entries) writes.push_back(tiers_->prepare(key, value, options.ttl));
     return tiers_->write(writes, [&](const auto& visit) {
       for (const auto& [key, value] : entries) visit(key);
@@ -93,6 +96,7 @@ class TieredCache {
   template <class Range = std::initializer_list<OwnedKey>>
   [[nodiscard]] std::vector<Status> erase_many(const Range& keys) {
     std::vector<detail::Write> writes;
+    writes.reserve(static_cast<std::size_t>(std::ranges::distance(keys)));
     for (const auto& key : keys) writes.push_back({.key = Tiers::bytes_of(key), .value = {}});
     return tiers_->write(writes, [&](const auto& visit) {
       for (const auto& key : keys) visit(key);
