@@ -1,6 +1,6 @@
 #include "net/connection.h"
 
-#include <array>
+#include <algorithm>
 #include <exception>
 #include <stdexcept>
 #include <utility>
@@ -25,118 +25,152 @@ Connection::Connection(const Config& config, const Endpoint& endpoint, Instant d
 
 Connection::Ticket Connection::submit(std::string_view commands, std::size_t count) {
   Ticket exchange = std::make_shared<Exchange>(count);
-  const std::scoped_lock lock(mutex_);
+  Lock lock(mutex_);
   used_lately_ = true;
-  enqueue(exchange, commands);
+  enqueue(lock, exchange, commands);
   return exchange;
 }
 
 void Connection::send_heartbeat() {
-  const std::scoped_lock lock(mutex_);
-  heartbeat_ = std::make_shared<Exchange>(1);
-  enqueue(heartbeat_, command({"PING"}));
+  const Ticket exchange = std::make_shared<Exchange>(1);
+  Lock lock(mutex_);
+  heartbeat_ = exchange;
+  enqueue(lock, exchange, command({"PING"}));
 }
 
-void Connection::enqueue(const Ticket& exchange, std::string_view commands) {
+// Any exception leaves the stream in doubt, so it ends the connection.
+template <class Step>
+void Connection::attempt(Lock& lock, Step step) {
   if (failure_) return;
   try {
-    unanswered_.push_back(exchange);
-    output_ += commands;
-    exchange->first_byte = std::exchange(total_queued_, total_queued_ + commands.size());
-    flush();
-  } catch (const std::exception& error) {
-    fail(error.what());
-  }
-}
-
-Connection::Answer Connection::await(Exchange& exchange, Instant deadline) {
-  std::unique_lock lock(mutex_);
-  bool in_time = true;
-  while (exchange.missing > 0 && !failure_ && has_reader_ && in_time) {
-    exchange.asleep = true;
-    in_time = exchange.wake.wait_until(lock, deadline) == std::cv_status::no_timeout;
-    exchange.asleep = false;
-  }
-  if (!has_reader_) {
-    read_until_answered(lock, exchange, deadline);
-    pass_the_reading_on();
-  }
-  return {.replies = std::exchange(exchange.replies, {}),
-          .maybe_sent = !failure_ || exchange.first_byte < total_sent_};
-}
-
-void Connection::read_until_answered(std::unique_lock<std::mutex>& lock, Exchange& exchange,
-                                     Instant deadline) {
-  has_reader_ = true;
-  try {
-    for (bool in_time = true; exchange.missing > 0 && !failure_ && in_time;) {
-      const short events = wanted_events();
-      lock.unlock();
-      in_time = socket_.wait(events, deadline);
-      lock.lock();
-      if (failure_) break;
-      flush();
-      receive();
-      if (std::exchange(has_news_, false)) bells_->news.ring();
-    }
+    step();
   } catch (const std::exception& error) {
     if (!lock.owns_lock()) lock.lock();
     fail(error.what());
   }
-  has_reader_ = false;
 }
 
-void Connection::pass_the_reading_on() {
-  for (const Ticket& exchange : unanswered_) {
-    if (exchange->asleep) return exchange->wake.notify_one();
+void Connection::enqueue(Lock& lock, const Ticket& exchange, std::string_view commands) {
+  attempt(lock, [&] {
+    unanswered_.push_back(exchange);
+    queued_ += commands;
+    exchange->first_byte = std::exchange(total_queued_, total_queued_ + commands.size());
+  });
+  flush(lock);
+}
+
+Connection::Answer Connection::await(Exchange& exchange, Instant deadline) {
+  Lock lock(mutex_);
+  const auto is_open = [&] { return exchange.missing > 0 && !failure_; };
+  bool in_time = true;
+  while (is_open() && has_reader_ && in_time) {
+    exchange.asleep = true;
+    in_time = exchange.wake.wait_until(lock, deadline) == std::cv_status::no_timeout;
+    exchange.asleep = false;
   }
+
+  std::vector<Ticket> to_wake;
+  if (!has_reader_) {
+    has_reader_ = true;
+    for (in_time = true; is_open() && in_time;) {
+      attempt(lock, [&] { in_time = read(lock, deadline, to_wake); });
+      if (std::exchange(has_news_, false)) bells_->news.ring();
+    }
+    stop_reading(to_wake);
+  }
+  Answer answer{.replies = std::exchange(exchange.replies, {}),
+                .maybe_sent = !failure_ || has_writer_ || exchange.first_byte < total_sent_};
+  lock.unlock();
+  wake(to_wake);
+  return answer;
 }
 
 Connection::News Connection::take_news() {
-  const std::scoped_lock lock(mutex_);
-  if (!has_reader_ && !failure_) {
-    try {
-      flush();
-      receive();
-    } catch (const std::exception& error) {
-      fail(error.what());
-    }
+  Lock lock(mutex_);
+  flush(lock);
+  std::vector<Ticket> to_wake;
+  const bool busy = std::exchange(used_lately_, false) || has_reader_;
+  if (!has_reader_) {
+    has_reader_ = true;
+    attempt(lock, [&] { read(lock, Instant(), to_wake); });
+    stop_reading(to_wake);
   }
   has_news_ = false;
-  const bool busy = std::exchange(used_lately_, false) || has_reader_;
-  return {.notices = std::exchange(notices_, {}),
-          .failure = failure_,
-          .heartbeat_pending = heartbeat_ != nullptr,
-          .event = busy ? std::nullopt : std::optional(socket_.event(wanted_events()))};
+  const auto events = static_cast<short>((busy ? 0 : POLLIN) | (clogged_ ? POLLOUT : 0));
+  News news{.notices = std::exchange(notices_, {}),
+            .failure = failure_,
+            .heartbeat_pending = heartbeat_ != nullptr,
+            .busy = busy,
+            .event = socket_.event(events)};
+  lock.unlock();
+  wake(to_wake);
+  return news;
 }
 
-void Connection::flush() {
+// What others queue while the writer is in a send goes out together in its next one.
+void Connection::flush(Lock& lock) {
   constexpr std::size_t kKeptCapacity = std::size_t{1} << 20;
-  while (output_sent_ < output_.size()) {
-    const std::string_view rest = std::string_view(output_).substr(output_sent_);
-    const std::size_t count = tls_ ? tls_->send(rest) : socket_.send(rest);
-    if (count == 0) break;
-    output_sent_ += count;
-    total_sent_ += count;
-  }
-  if (output_sent_ < output_.size() / 2) return;
-  output_.erase(0, std::exchange(output_sent_, 0));
-  if (output_.empty() && output_.capacity() > kKeptCapacity) output_.shrink_to_fit();
+  if (has_writer_) return;
+  has_writer_ = true;
+  attempt(lock, [&] {
+    while (total_sent_ < total_queued_ && !failure_) {
+      if (unsent_.empty()) {
+        sending_.swap(queued_);
+        unsent_ = sending_;
+      }
+      lock.unlock();
+      const std::size_t count = tls_ ? tls_->send(unsent_) : socket_.send(unsent_);
+      lock.lock();
+      // The reader may be waiting only to read, so the watcher is told too.
+      if (count == 0 && !clogged_) bells_->news.ring();
+      clogged_ = count == 0;
+      if (clogged_) return;
+      total_sent_ += count;
+      unsent_.remove_prefix(count);
+      if (!unsent_.empty()) continue;
+      sending_.clear();
+      if (sending_.capacity() > kKeptCapacity) sending_.shrink_to_fit();
+    }
+  });
+  has_writer_ = false;
 }
 
-void Connection::receive() {
-  constexpr std::size_t kTlsRecord = 16 * 1024;
-  constexpr int kMostReads = 64;  // so that a flood cannot keep the mutex
-  std::array<char, kTlsRecord> buffer;
-  for (int reads = 0; reads < kMostReads; ++reads) {
-    const std::size_t count = tls_ ? tls_->receive(buffer) : socket_.receive(buffer);
-    reader_.feed({buffer.data(), count});
-    while (Reply reply = reader_.next()) deliver(std::move(reply));
-    if (count < buffer.size()) return;
+// Wakes those that the last turn answered, waits for bytes, and delivers them. False if the deadline has
+// come.
+bool Connection::read(Lock& lock, Instant deadline, std::vector<Ticket>& to_wake) {
+  constexpr std::size_t kBufferSize = 64 * 1024;
+  const bool clogged = clogged_;
+  lock.unlock();
+  wake(to_wake);
+  input_.resize(kBufferSize);
+  std::size_t count = tls_ || clogged ? 0 : socket_.receive_soon(input_, deadline);
+  bool in_time = true;
+  if (count == 0) {
+    in_time = socket_.wait(clogged ? POLLIN | POLLOUT : POLLIN, deadline);
+    count = tls_ ? tls_->receive(input_) : socket_.receive(input_);
   }
+  reader_.feed({input_.data(), count});
+  while (Reply reply = reader_.next()) parsed_.push_back(std::move(reply));
+  lock.lock();
+
+  for (Reply& reply : parsed_) deliver(std::move(reply), to_wake);
+  parsed_.clear();
+  if (clogged_) flush(lock);
+  return in_time;
 }
 
-void Connection::deliver(Reply reply) {
+void Connection::stop_reading(std::vector<Ticket>& to_wake) {
+  has_reader_ = false;
+  const auto next = std::ranges::find_if(unanswered_, &Exchange::asleep);
+  if (next != unanswered_.end()) to_wake.push_back(*next);
+}
+
+void Connection::wake(std::vector<Ticket>& sleepers) {
+  for (const Ticket& exchange : sleepers) exchange->wake.notify_one();
+  sleepers.clear();
+}
+
+void Connection::deliver(Reply reply, std::vector<Ticket>& to_wake) {
   constexpr std::size_t kMostNotices = 1'000'000;  // reached only if a listener blocks the watcher
   const ReplyView view = reply.view();
   if (view.is_push() || (subscriber_ && view[0].text() == "message")) {
@@ -147,12 +181,12 @@ void Connection::deliver(Reply reply) {
   }
   if (unanswered_.empty()) throw std::runtime_error("the server spoke out of turn");
 
-  Exchange& exchange = *unanswered_.front();
-  if (!exchange.replies.empty())
-    exchange.replies[exchange.replies.size() - exchange.missing] = std::move(reply);
-  if (--exchange.missing > 0) return;
-  if (exchange.asleep) exchange.wake.notify_one();
-  if (&exchange == heartbeat_.get()) {
+  const Ticket& exchange = unanswered_.front();
+  std::vector<Reply>& replies = exchange->replies;
+  if (!replies.empty()) replies[replies.size() - exchange->missing] = std::move(reply);
+  if (--exchange->missing > 0) return;
+  if (exchange->asleep) to_wake.push_back(exchange);
+  if (exchange == heartbeat_) {
     heartbeat_.reset();
     has_news_ = true;
   }
@@ -166,8 +200,6 @@ void Connection::fail(const std::string& reason) {
   socket_.interrupt();
   bells_->news.ring();
 }
-
-short Connection::wanted_events() const { return output_.empty() ? POLLIN : POLLIN | POLLOUT; }
 
 void Connection::close(const std::string& reason) {
   const std::scoped_lock lock(mutex_);

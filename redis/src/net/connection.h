@@ -2,8 +2,9 @@
 // up just leaves its place in the queue, and its command cannot overtake a later one.
 //
 // No thread is handed a reply that it could read itself: one waiting caller at a time is the reader, and
-// delivers to those ahead of it. While no caller is, the link's watcher reads. One mutex guards everything;
-// it is never held while blocking, and no user code runs here.
+// delivers to those ahead of it. While no caller is, the link's watcher reads. Likewise one thread at a time
+// is the writer. The mutex is not held while sending, receiving or waking a caller, and no user code runs
+// here.
 #pragma once
 
 #include <condition_variable>
@@ -45,7 +46,8 @@ class Connection {
     std::vector<Reply> notices;
     std::optional<std::string> failure;
     bool heartbeat_pending = false;
-    std::optional<pollfd> event;  // what to wait for; none while callers are using the connection
+    bool busy = false;  // callers are reading, so `event` does not cover that
+    pollfd event{};
   };
 
   // Throws std::runtime_error. A `subscriber` takes published messages for notices.
@@ -64,24 +66,34 @@ class Connection {
   [[nodiscard]] bool left_commands_behind() const;
 
  private:
-  void enqueue(const Ticket& exchange, std::string_view commands);
-  void read_until_answered(std::unique_lock<std::mutex>& lock, Exchange& exchange, Instant deadline);
-  void pass_the_reading_on();
-  void flush();
-  void receive();
-  void deliver(Reply reply);
+  using Lock = std::unique_lock<std::mutex>;
+
+  template <class Step>
+  void attempt(Lock& lock, Step step);
+  void enqueue(Lock& lock, const Ticket& exchange, std::string_view commands);
+  void flush(Lock& lock);
+  bool read(Lock& lock, Instant deadline, std::vector<Ticket>& to_wake);
+  void stop_reading(std::vector<Ticket>& to_wake);
+  static void wake(std::vector<Ticket>& sleepers);
+  void deliver(Reply reply, std::vector<Ticket>& to_wake);
   void fail(const std::string& reason);
-  [[nodiscard]] short wanted_events() const;
 
   const std::shared_ptr<const Bells> bells_;
   const bool subscriber_;
   const Socket socket_;
-
-  mutable std::mutex mutex_;
   std::optional<TlsStream> tls_;
+
+  // The reader's.
+  std::vector<char> input_;
   ReplyReader reader_;
-  std::string output_;
-  std::size_t output_sent_ = 0;
+  std::vector<Reply> parsed_;
+
+  // The writer's.
+  std::string sending_;
+  std::string_view unsent_;  // the end of `sending_`
+
+  mutable std::mutex mutex_;  // guards the rest
+  std::string queued_;
   std::uint64_t total_queued_ = 0;
   std::uint64_t total_sent_ = 0;
   std::deque<Ticket> unanswered_;
@@ -89,6 +101,8 @@ class Connection {
   std::vector<Reply> notices_;
   std::optional<std::string> failure_;
   bool has_reader_ = false;
+  bool has_writer_ = false;
+  bool clogged_ = false;      // the socket took nothing at the last try
   bool used_lately_ = false;  // by a caller, since the watcher's last turn
   bool has_news_ = false;     // which the watcher has not been told of
 };

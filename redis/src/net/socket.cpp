@@ -28,6 +28,22 @@ std::size_t transferred(ssize_t result, const char* action) {
   return 0;
 }
 
+std::size_t receive_from(const Descriptor& socket, std::span<char> buffer, int flags) {
+  const ssize_t result = recv(socket.get(), buffer.data(), buffer.size(), flags);
+  if (result == 0) throw std::runtime_error("the server closed the connection");
+  return transferred(result, "cannot receive");
+}
+
+constexpr std::chrono::microseconds kLongestBlock{10'000};
+
+void allow_short_blocking(const Descriptor& socket) {
+  const timeval limit{.tv_sec = 0, .tv_usec = kLongestBlock.count()};
+  if (setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0 ||
+      fcntl(socket.get(), F_SETFL, 0) != 0) {
+    throw_os_error("cannot set up the socket");
+  }
+}
+
 using Addresses = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
 
 Addresses resolve(const Endpoint& endpoint) {
@@ -99,19 +115,24 @@ Socket::Socket(const Endpoint& endpoint, Instant deadline, const Bell& cancel) :
     socket_ = Descriptor(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     error = begin_connecting(socket_, *address);
     if (error == 0) error = wait(POLLOUT, give_up) ? pending_error(socket_) : ETIMEDOUT;
-    if (error == 0) return;
+    if (error == 0) break;
   }
-  throw_os_error("cannot connect", error);
+  if (error != 0) throw_os_error("cannot connect", error);
+  allow_short_blocking(socket_);
 }
 
 std::size_t Socket::send(std::string_view bytes) const {
-  return transferred(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), "cannot send");
+  return transferred(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT),
+                     "cannot send");
 }
 
 std::size_t Socket::receive(std::span<char> buffer) const {
-  const ssize_t result = recv(socket_.get(), buffer.data(), buffer.size(), 0);
-  if (result == 0) throw std::runtime_error("the server closed the connection");
-  return transferred(result, "cannot receive");
+  return receive_from(socket_, buffer, MSG_DONTWAIT);
+}
+
+std::size_t Socket::receive_soon(std::span<char> buffer, Instant deadline) const {
+  // The kernel rounds the timeout up to its next tick.
+  return deadline - Clock::now() > 3 * kLongestBlock ? receive_from(socket_, buffer, 0) : 0;
 }
 
 bool Socket::wait(short events, Instant deadline) const {

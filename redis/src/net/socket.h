@@ -1,4 +1,4 @@
-// Non-blocking TCP. Failures are thrown as std::runtime_error, and no call can raise SIGPIPE.
+// TCP with deadlines. Failures are thrown as std::runtime_error, and no call can raise SIGPIPE.
 #pragma once
 
 #include <poll.h>
@@ -54,6 +54,9 @@ class Socket {
   // Each returns the number of bytes, which is 0 if the call would block.
   [[nodiscard]] std::size_t send(std::string_view bytes) const;
   [[nodiscard]] std::size_t receive(std::span<char> buffer) const;
+  // Blocks for a few milliseconds at most, if the deadline allows. That is one system call fewer than `wait`
+  // and `receive`.
+  [[nodiscard]] std::size_t receive_soon(std::span<char> buffer, Instant deadline) const;
 
   [[nodiscard]] pollfd event(short events) const {
     return {.fd = socket_.get(), .events = events, .revents = 0};

@@ -131,6 +131,7 @@ short TlsStream::blocked_on(int result) {
 }
 
 std::size_t TlsStream::send(std::string_view bytes) {
+  const std::scoped_lock lock(mutex_);
   std::size_t count = 0;
   ERR_clear_error();
   if (SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &count) != 1) blocked_on(0);
@@ -138,6 +139,7 @@ std::size_t TlsStream::send(std::string_view bytes) {
 }
 
 std::size_t TlsStream::receive(std::span<char> buffer) {
+  const std::scoped_lock lock(mutex_);
   std::size_t count = 0;
   ERR_clear_error();
   if (SSL_read_ex(ssl_.get(), buffer.data(), buffer.size(), &count) != 1) blocked_on(0);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,7 +30,7 @@ class TlsContext {
   bool verifies_;
 };
 
-// Has Socket's `send` and `receive`. One thread at a time may call it.
+// Has Socket's `send` and `receive`. OpenSSL cannot do both at once, so they take turns.
 class TlsStream {
  public:
   // The certificate must be for `host` or for `url_host`, since Cluster nodes often announce bare addresses.
@@ -51,6 +52,7 @@ class TlsStream {
   short blocked_on(int result);
 
   const Socket& socket_;
+  std::mutex mutex_;
   std::exception_ptr socket_error_;  // which must not unwind through OpenSSL
   std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
 };

@@ -123,7 +123,6 @@ void Link::watch(const Channels& channels) {
   std::vector<Connection*> connections{channels.commands.get()};
   if (channels.notices) connections.push_back(channels.notices.get());
   const Span nap = channels.notices ? kLongNap : kNap;
-  std::vector<pollfd> events;
   Instant last_beat = Clock::now();
   bool beating = false;
 
@@ -135,31 +134,32 @@ void Link::watch(const Channels& channels) {
       for (Connection* connection : connections) connection->send_heartbeat();
     }
 
-    events = {bells_->news.event()};
+    Round round = catch_up(connections);
     // Every invalidation from before a heartbeat comes ahead of its answer, and has been applied by then.
-    if (catch_up(connections, events) && beating) {
+    if (beating && !round.heartbeat_pending) {
       near_.vouch(this, last_beat + config_.heartbeat_timeout);
       beating = false;
     }
 
     Instant wake = last_beat + (beating ? config_.patience() : config_.heartbeat_interval());
     if (beating && now >= wake) return;
-    if (events.size() <= connections.size()) wake = std::min(wake, Clock::now() + nap);
-    if (wait_for_any(events, wake) && events[0].revents != 0) bells_->news.hush();
+    if (round.busy) wake = std::min(wake, Clock::now() + nap);
+    if (wait_for_any(round.events, wake) && round.events[0].revents != 0) bells_->news.hush();
   }
 }
 
-// Applies the notices that have come, and lists what to wait for. True if no heartbeat is unanswered.
-bool Link::catch_up(const std::vector<Connection*>& connections, std::vector<pollfd>& events) {
-  bool answered = true;
+// Applies the notices that have come.
+Link::Round Link::catch_up(const std::vector<Connection*>& connections) {
+  Round round{.events = {bells_->news.event()}};
   for (Connection* connection : connections) {
     const Connection::News news = connection->take_news();
     if (news.failure) throw std::runtime_error(*news.failure);
     for (const Reply& notice : news.notices) apply(notice.view());
-    answered = answered && !news.heartbeat_pending;
-    if (news.event) events.push_back(*news.event);
+    round.events.push_back(news.event);
+    round.heartbeat_pending |= news.heartbeat_pending;
+    round.busy |= news.busy;
   }
-  return answered;
+  return round;
 }
 
 void Link::apply(ReplyView notice) {

@@ -45,10 +45,16 @@ class Link {
  private:
   enum class State : std::uint8_t { connecting, up, down };
 
+  struct Round {
+    std::vector<pollfd> events;  // to wait for; the bell comes first
+    bool heartbeat_pending = false;
+    bool busy = false;
+  };
+
   void run();
   void serve(const Channels& channels);
   void watch(const Channels& channels);
-  bool catch_up(const std::vector<Connection*>& connections, std::vector<pollfd>& events);
+  Round catch_up(const std::vector<Connection*>& connections);
   void apply(ReplyView notice);
   void enter(State state, std::shared_ptr<Connection> connection = nullptr);
   bool pause(Span span);
