@@ -14,7 +14,10 @@ void HotKeys::add(const Batch& batch) {
     auto counter = std::ranges::find(bucket, event.key, &Counter::key);
     if (counter == bucket.end()) {
       counter = std::ranges::min_element(bucket, {}, &Counter::credit);
-      if (counter->credit > 0 && --counter->credit > 0) continue;
+      if (counter->credit > 1) {
+        --counter->credit;
+        continue;
+      }
       *counter = {.key = event.key};
       names_[static_cast<std::size_t>(&*counter - counters_.data())] = batch.name(index);
     }
@@ -28,7 +31,7 @@ std::vector<HotKey> HotKeys::top(std::size_t count) const {
   for (std::size_t at = 0; at < kCounters; ++at) {
     if (counters_[at].reads > 0) keys.push_back({.name = names_[at], .reads = counters_[at].reads});
   }
-  std::ranges::stable_sort(keys, std::greater(), &HotKey::reads);
+  std::ranges::sort(keys, std::greater(), &HotKey::reads);
   keys.resize(std::min(count, keys.size()));
   return keys;
 }

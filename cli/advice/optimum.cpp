@@ -31,7 +31,8 @@ class PositionSet {
     if ((levels_[0][position / kWordBits] & bit(position)) == 0) return false;
     --size_;
     for (auto& level : levels_) {
-      if ((level[position / kWordBits] &= ~bit(position)) != 0) break;
+      level[position / kWordBits] &= ~bit(position);
+      if (level[position / kWordBits] != 0) break;
       position /= kWordBits;
     }
     return true;

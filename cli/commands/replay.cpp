@@ -47,6 +47,7 @@ void replay(const ReplayArguments& arguments, const Console& console) {
     simulation.play(batch.events);
     progress.show_reading(batch);
   });
+  simulation.finish();
   progress.wipe();
   check_log(arguments.setting, log.traits);  // a format with sizes may have given none
 

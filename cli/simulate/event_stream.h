@@ -46,7 +46,10 @@ struct LogFacts {
   [[nodiscard]] std::uint64_t requests() const { return reads + writes + changes + erases; }
 };
 
-struct Batch {
+// What one thread writes for every request must not share a cache line with what the other uses.
+inline constexpr std::size_t kApart = 128;
+
+struct alignas(kApart) Batch {
   // The start of an event's key, under `keep_names`.
   [[nodiscard]] std::string_view name(std::size_t index) const;
 
@@ -60,7 +63,7 @@ struct Batch {
 void require_sizes(const LogTraits& traits, std::string_view flag);
 
 // Turns a log into batches of events. It reads on a thread of its own, one batch ahead of its consumer.
-class EventStream {
+class alignas(kApart) EventStream {
  public:
   // Throws trace::Error, also if the log has no requests.
   explicit EventStream(StreamOptions options);

@@ -5,6 +5,7 @@
 
 #include "mayfly/cache.h"
 #include "mayfly/ttl.h"
+#include "simulate/event_stream.h"
 #include "simulate/key_table.h"
 
 namespace mayfly::cli {
@@ -63,7 +64,7 @@ SimulatedCache::Options options_for(const Setting& setting, const LogTraits& tra
 
 }  // namespace
 
-class Simulation::Player {
+class alignas(kApart) Simulation::Player {
  public:
   Player(const Setting& setting, const LogTraits& traits)
       : clock_(std::make_shared<ManualClock>(std::chrono::system_clock::time_point(
@@ -87,15 +88,16 @@ class Simulation::Player {
     }
   }
 
-  Outcome outcome() {
-    const Residency last = live();
+  void finish() { live(); }
+
+  [[nodiscard]] Outcome outcome() const {
     const Stats stats = cache_.stats();
     Outcome outcome = outcome_;
     outcome.hits = stats.hits;
     outcome.misses = stats.misses;
     outcome.evicted = stats.evicted;
     outcome.expired = stats.expired;
-    outcome.mean = surveyed_ > 0 ? Residency{area_.entries / surveyed_, area_.bytes / surveyed_} : last;
+    outcome.mean = surveyed_ > 0 ? Residency{area_.entries / surveyed_, area_.bytes / surveyed_} : held();
     return outcome;
   }
 
@@ -186,7 +188,9 @@ void Simulation::play(std::span<const Event> events) {
   for (const Event& event : events) player_->play(event);
 }
 
-Outcome Simulation::outcome() { return player_->outcome(); }
+void Simulation::finish() { player_->finish(); }
+
+Outcome Simulation::outcome() const { return player_->outcome(); }
 
 std::vector<ttl::Lifetime> Simulation::lifetimes() const { return player_->lifetimes(); }
 

@@ -39,8 +39,11 @@ class Simulation {
   ~Simulation();
 
   void play(std::span<const Event> events);
+  // Frees what has expired by the last event, so that it is counted.
+  void finish();
 
-  [[nodiscard]] Outcome outcome();
+  // Asking changes nothing in the cache.
+  [[nodiscard]] Outcome outcome() const;
   [[nodiscard]] std::vector<ttl::Lifetime> lifetimes() const;
 
  private:

@@ -77,7 +77,8 @@ std::optional<Decimal> join(std::optional<std::uint64_t> whole, std::string_view
 std::optional<Decimal> from_scientific(std::string_view text) {
   double value = 0;
   const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, std::chars_format::scientific);
+  const auto [stop, error] =
+      std::from_chars(text.data(), text.data() + text.size(), value, std::chars_format::scientific);
   if (error != std::errc() || stop != end || !(value >= 0 && value < static_cast<double>(kLargest)))
     return {};
   return Decimal{.whole = static_cast<std::uint64_t>(value),
@@ -107,7 +108,7 @@ std::uint64_t Decimal::times(std::uint64_t factor) const {
 std::optional<Decimal> to_decimal(std::string_view text, bool is_whole) {
   Decimal plain;
   const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, plain.whole);
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), plain.whole);
   if (stop == end && error == std::errc()) return plain;
   if (stop != end && *stop == '.' && error != std::errc::result_out_of_range && !is_whole) {
     if (const auto number = join(plain.whole, {stop + 1, end})) return number;

@@ -118,13 +118,12 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
            "sep=;\nTime;Key;Size;Op\n1,0;a;10;GET\n2,0;b c;2000;SET\n",
            "timestamp\turl\tbytes\tmethod\n1\ta\t10\tGET\n2\tb c\t2000\tPUT\n",
            "\"time\",\"key\",\"size\",\"op\"\n\"1\",\"a\",\"10\",\"get\"\n\"2\",\"b c\",\"2,000\",\"set\"\n",
-           "Cache log, by key\nExported 2024-05-17\n\ntime,key,size,op\n\n1,a,10,get\n,,,\n2,b "
-           "c,2000,set\n\n",
+           "Cache log, by key\n17 May\n\ntime,key,size,op\n\n1,a,10,get\n,,,\n2,b c,2000,set\n\n",
            "Requests,,,\n,,,\n op , size , key , time \n get , 10 , a , 1 \n set , 2000 , b c , 2 \n",
            "id,Time (ms),cache_key,Size (kB),op,\n7,1000,a,0.01,get,\n8,2000,b c,2,set,\n",
            "date,time,key,size,op\n1970-01-01,00:00:01,a,10,get\n1970-01-01,00:00:02,b c,2000,set\n",
-           "time,key,size,op,note\n1,a,10,get,\"two\n\nlines\"\ntime,key,size,op,note\n2,b c,2000,set,5\" "
-           "disk\n",
+           "time,key,size,op,note\n1,a,10,get,\"two\n\nlines\"\n2,b c,2000,set,5\" disk\n",
+           "time,key,size,op\n1,a,10,get\ntime,key,size,op\n2,b c,2000,set\n",
            "1,a,10,get\n2,b c,2000,set\n",
        }) {
     EXPECT_EQ(error_in(content), "no error") << content;
