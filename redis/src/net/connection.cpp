@@ -89,13 +89,13 @@ Connection::News Connection::take_news() {
   Lock lock(mutex_);
   flush(lock);
   std::vector<Ticket> to_wake;
-  const bool busy = std::exchange(used_lately_, false) || has_reader_;
   if (!has_reader_) {
     has_reader_ = true;
     attempt(lock, [&] { read(lock, Instant(), to_wake); });
     stop_reading(to_wake);
   }
   has_news_ = false;
+  const bool busy = std::exchange(used_lately_, false) || has_reader_ || !notices_.empty();
   const auto events = static_cast<short>((busy ? 0 : POLLIN) | (clogged_ ? POLLOUT : 0));
   News news{.notices = std::exchange(notices_, {}),
             .failure = failure_,

@@ -46,7 +46,7 @@ class Connection {
     std::vector<Reply> notices;
     std::optional<std::string> failure;
     bool heartbeat_pending = false;
-    bool busy = false;  // callers are reading, so `event` does not cover that
+    bool busy = false;  // with callers or notices, so `event` leaves reading out
     pollfd event{};
   };
 

@@ -13,11 +13,8 @@ namespace {
 
 constexpr Span kShortestBackOff = std::chrono::milliseconds(5);
 constexpr Span kLongestBackOff = std::chrono::seconds(1);
-// While callers keep a connection busy, the watcher looks in this often instead of waking for each of their
-// replies.
+// While a connection is busy, the watcher looks in this often instead of waking for each reply or notice.
 constexpr Span kNap = std::chrono::milliseconds(1);
-// With notices on a connection of their own, all that it can find is that the other has closed.
-constexpr Span kLongNap = std::chrono::milliseconds(5);
 
 // A removal listener runs on a watcher and may call the cache. It must not wait for that watcher.
 thread_local bool is_watcher = false;
@@ -122,7 +119,6 @@ void Link::serve(const Channels& channels) {
 void Link::watch(const Channels& channels) {
   std::vector<Connection*> connections{channels.commands.get()};
   if (channels.notices) connections.push_back(channels.notices.get());
-  const Span nap = channels.notices ? kLongNap : kNap;
   Instant last_beat = Clock::now();
   bool beating = false;
 
@@ -143,7 +139,7 @@ void Link::watch(const Channels& channels) {
 
     Instant wake = last_beat + (beating ? config_.patience() : config_.heartbeat_interval());
     if (beating && now >= wake) return;
-    if (round.busy) wake = std::min(wake, Clock::now() + nap);
+    if (round.busy) wake = std::min(wake, Clock::now() + kNap);
     if (wait_for_any(round.events, wake) && round.events[0].revents != 0) bells_->news.hush();
   }
 }
