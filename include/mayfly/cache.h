@@ -90,13 +90,15 @@ class Cache {
     return detail::put(*types_, *core_, std::move(key), std::move(value), nullptr);
   }
   bool put(OwnedKey key, const Value& value) {
-    return detail::put(*types_, *core_, std::move(key), copyable(value), nullptr);
+    require_copyable();
+    return detail::put(*types_, *core_, std::move(key), value, nullptr);
   }
   bool put(OwnedKey key, Value&& value, const PutOptions& options) {
     return detail::put(*types_, *core_, std::move(key), std::move(value), &options);
   }
   bool put(OwnedKey key, const Value& value, const PutOptions& options) {
-    return detail::put(*types_, *core_, std::move(key), copyable(value), &options);
+    require_copyable();
+    return detail::put(*types_, *core_, std::move(key), value, &options);
   }
 
   // True if it stored the value.
@@ -104,7 +106,8 @@ class Cache {
     return detail::put_if_absent(*types_, *core_, std::move(key), std::move(value), options);
   }
   bool put_if_absent(OwnedKey key, const Value& value, const PutOptions& options = {}) {
-    return detail::put_if_absent(*types_, *core_, std::move(key), copyable(value), options);
+    require_copyable();
+    return detail::put_if_absent(*types_, *core_, std::move(key), value, options);
   }
 
   // Atomically replaces the value with `update(const Value* current)`, where `current` is null if there is
@@ -210,10 +213,9 @@ class Cache {
     return detail::find<kAccess>(*core_, types_->hash_of(*core_, key), types_->matches(key));
   }
 
-  static const Value& copyable(const Value& value) {
+  static constexpr void require_copyable() {
     static_assert(std::is_copy_constructible_v<Value>,
                   "mayfly: this Value cannot be copied; pass it with std::move");
-    return value;
   }
 
   // g++ 12 crashes if a member initialiser is the first to use the options' defaults.

@@ -64,12 +64,13 @@ class Lifetimes {
 
   // True only for a value that is far from its deadline, and whose lifetime a hit now would not change.
   // If `is_use`, the policy may have counted the hit.
-  bool needs_no_care(const NodeRef& ref, const TimeSource& time, Reader& reader, bool is_use) const {
+  bool needs_no_care(const NodeRef& ref, Nanos latest, const Reader& reader, bool is_use) const {
     const Nanos word = ref.node->deadline.load(std::memory_order_relaxed);
-    if (!is_movable(word)) return word == kNever || word > time.bounds(reader.time).latest;
+    if (!is_movable(word)) return word > latest;
     const unsigned kind = ref.shape & (kHasIdle | kHasPolicy | kNoValue);
     if ((kind != kHasIdle && kind != kHasPolicy) || is_exact_) return false;
-    const TimeBounds now = time.bounds(reader.time);
+    const TimeBounds now = reader.time.bounds;
+    if (now.latest != latest) return false;  // the clock was not read
     if (kind == kHasPolicy) {
       // With no idle time, set_ttl leaves the limit alone, so the word is never past it.
       return ~word - now.earliest > kLeastLeftForShortcut &&

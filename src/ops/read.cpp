@@ -96,7 +96,7 @@ Sighting look_up(Engine& engine, Local& local, const Probe& probe, Access access
     Found found;
     if (!search(engine, local.self, probe, found)) continue;
     if (!found.pin) return {};
-    if (accept(engine, local, found.number, found.position.usage(), access)) {
+    if (accept(engine, local, found.number, found.position.usage(), latest_time(engine, local), access)) {
       return {.pin = std::move(found.pin), .is_live = true, .is_hit = true};
     }
     Now now(engine.time, local.time);
@@ -123,9 +123,9 @@ Claim find_anywhere(Core& core, const Probe& probe, Access access) {
 }
 
 [[gnu::flatten]] bool accept(Core& core, Reader& reader, NodeNumber number, std::atomic<Usage>& usage,
-                             Access access) {
+                             Nanos latest, Access access) {
   Engine& engine = Engine::of(core);
-  if (!engine.lifetimes.needs_no_care(engine.ref(number), engine.time, reader, access != Access::peek) &&
+  if (!engine.lifetimes.needs_no_care(engine.ref(number), latest, reader, access != Access::peek) &&
       !confirm_live(engine, reader, number, access)) [[unlikely]] {
     return false;
   }

@@ -35,6 +35,7 @@ void Upkeep::run_soon_after(Nanos time) noexcept {
 }
 
 void Upkeep::watch_deadline() noexcept {
+  if (!engine_.has_deadlines.load(std::memory_order_relaxed)) engine_.has_deadlines.store(true);
   if (scheduler_ == nullptr) return;
   if (is_stranded()) run_soon_after(0);
   watch(engine_.due.earliest());

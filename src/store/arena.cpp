@@ -32,7 +32,7 @@ std::uint64_t new_hazard_prefix() {
 
 }  // namespace
 
-void NodeMap::release(NodeNumber number) noexcept {
+[[gnu::noinline]] void NodeMap::release(NodeNumber number) noexcept {
   if (!Arena::drop_reference(*node(number))) return;
   static_cast<Arena*>(this)->destroy(NodeRef(*this, number));
   deallocate(number);

@@ -47,9 +47,10 @@ struct alignas(kCacheLine) Core {
 
   NodeMap* nodes = nullptr;
   TimeSource time;
-  std::atomic<std::uint32_t> tick{0};  // eviction's logical time
-  bool reports_misses = false;         // to a TTL policy
-  std::uint8_t refresh_word = 0;       // counted back from a node; zero unless the cache refreshes ahead
+  std::atomic<std::uint32_t> tick{0};      // eviction's logical time
+  std::atomic<bool> has_deadlines{false};  // only advice: without it, deadlines are checked the long way
+  bool reports_misses = false;             // to a TTL policy
+  std::uint8_t refresh_word = 0;           // counted back from a node; zero unless the cache refreshes ahead
   Shape default_shape = 0;
   Hasher hasher;
   Index index;

@@ -19,8 +19,10 @@ enum class Access : std::uint8_t {
 
 // These three are in src/ops/read.cpp. The first handles every case.
 Claim find_anywhere(Core& core, const Probe& probe, Access access);
-// Decides whether a pinned node with the right key is a hit, and if so does what the hit owes.
-bool accept(Core& core, Reader& reader, NodeNumber number, std::atomic<Usage>& usage, Access access);
+// Decides whether a pinned node with the right key is a hit, and if so does what the hit owes. `latest` is
+// what latest_time() has just said.
+bool accept(Core& core, Reader& reader, NodeNumber number, std::atomic<Usage>& usage, Nanos latest,
+            Access access);
 void report_miss(Core& core, Reader& reader, std::uint64_t hash, bool found_expired);
 
 inline void count_miss(Core& core, Reader& reader, std::uint64_t hash, bool found_expired) {
@@ -30,18 +32,21 @@ inline void count_miss(Core& core, Reader& reader, std::uint64_t hash, bool foun
   reader.misses.add();
 }
 
+// A deadline after this has surely not come. Until the cache has had a deadline, it reads no clock.
+[[gnu::always_inline]] inline Nanos latest_time(const Core& core, Reader& reader) {
+  return core.has_deadlines.load(std::memory_order_relaxed) ? core.time.bounds(reader.time).latest
+                                                            : kNever - 1;
+}
+
 // The same as accept(), and quicker for a hit that changes nothing in the entry.
 template <Access kAccess>
 [[gnu::always_inline]] inline bool accept_quickly(Core& core, Reader& reader, const Node& node,
-                                                  NodeNumber number, std::atomic<Usage>& usage) {
-  const Nanos deadline = node.deadline.load(std::memory_order_relaxed);
-  if (deadline < 0 || (kAccess != Access::peek && tick_of(usage.load(std::memory_order_relaxed)) !=
-                                                      core.tick.load(std::memory_order_relaxed)))
-      [[unlikely]] {
-    return accept(core, reader, number, usage, kAccess);
-  }
-  if (deadline != kNever && deadline <= core.time.bounds(reader.time).latest) [[unlikely]] {
-    return false;
+                                                  NodeNumber number, std::atomic<Usage>& usage,
+                                                  Nanos latest) {
+  if (node.deadline.load(std::memory_order_relaxed) <= latest ||
+      (kAccess != Access::peek && tick_of(usage.load(std::memory_order_relaxed)) !=
+                                      core.tick.load(std::memory_order_relaxed))) [[unlikely]] {
+    return accept(core, reader, number, usage, latest, kAccess);
   }
   if (kAccess != Access::peek) reader.hits.add();
   return true;
@@ -83,6 +88,8 @@ template <Access kAccess, class Matches>
     Reader& reader = *direct;
     const TableExtent extent = core.index.extent();
     Bucket& home = core.index.buckets[extent.bucket_of(hash)];
+    __builtin_prefetch(&home);  // it arrives while the clock is read
+    const Nanos latest = latest_time(core, reader);
     // The one key in 256 whose top byte is not its tag finds an empty slot or none, and goes the long way.
     if (const SlotSet candidates = home.first_with_tag(hash >> kTagShift)) [[likely]] {
       const unsigned slot = candidates.first();
@@ -92,7 +99,7 @@ template <Access kAccess, class Matches>
         Node* const node = nodes.node(number);
         if (node == nullptr) __builtin_unreachable();
         Pin pin(nodes, Claim::by_slot(node, hazard));
-        if (matches(*node) && accept_quickly<kAccess>(core, reader, *node, number, home.usage[slot]))
+        if (matches(*node) && accept_quickly<kAccess>(core, reader, *node, number, home.usage[slot], latest))
             [[likely]] {
           return {nodes, pin.detach()};
         }
