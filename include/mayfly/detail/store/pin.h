@@ -46,6 +46,7 @@ class Pin {
   [[gnu::always_inline]] ~Pin() {
     if (claim_.node == nullptr) return;
     if (claim_.is_counted()) [[unlikely]] {
+      if (map_ == nullptr) __builtin_unreachable();  // or g++ may warn that it is
       map_->release(claim_.number());
     } else {
       claim_.slot().release();
