@@ -15,7 +15,7 @@ namespace mayfly {
 template <class Value>
 class Completion {
  public:
-  using Deliver = void (*)(detail::DetachedLoad&, Loaded<Value>&&);
+  using Deliver = void (*)(detail::DetachedLoad&, Loaded<Value>);
 
   // Calls on an empty one, or on one that was moved from, do nothing.
   Completion() = default;

@@ -56,6 +56,7 @@ TEST_F(Async, TheThreadThatStartedALoadMayWaitForIt) {
     return "";
   });
   EXPECT_EQ(load(cache, 1, must_not_run), "v1");
+  worker.wait();
 }
 
 TEST_F(Async, StartMayEndTheLoadItself) {

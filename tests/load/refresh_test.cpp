@@ -223,6 +223,7 @@ TEST_F(Refresh, AfterExpiryCallersJoinOneThatIsRunning) {
   Outcome follower = follow(cache, 1);
   slow.reply(gives("v2"));
   EXPECT_EQ(follower.get(), "v2");
+  worker.wait();
 }
 
 TEST_F(Refresh, AfterExpiryNoCallerWaitsForOneThatIsQueued) {

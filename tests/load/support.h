@@ -158,7 +158,7 @@ struct AsyncCall {
 // `tasks`.
 class Loading : public testing::Test {
  protected:
-  ~Loading() override { check_internals(); }
+  void TearDown() override { check_internals(); }
 
   Names& open(Names::Options options = {}) {
     check_internals();

@@ -151,7 +151,7 @@ class WriteAfterTheMiss : public Loading {
   WriteAfterTheMiss() {
     Tripwire::on_copy = [this] { cache.put({}, 1); };
   }
-  ~WriteAfterTheMiss() override { Tripwire::on_compare = nullptr; }
+  void TearDown() override { Tripwire::on_compare = nullptr; }
 
   int load_two() {
     return *cache.get_or_load({}, [](const Tripwire& /*key*/) { return 2; });

@@ -30,7 +30,7 @@ class TypedReceiver final : public Receiver {
 };
 
 template <class Types>
-void complete(DetachedLoad& load, Loaded<typename Types::Value>&& loaded) {
+void complete(DetachedLoad& load, Loaded<typename Types::Value> loaded) {
   const auto with_cache = [&](const Hooks& hooks, Ticket& ticket) {
     deliver_loaded(static_cast<const Types&>(hooks), ticket, loaded);
   };
