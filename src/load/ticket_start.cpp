@@ -63,8 +63,7 @@ Ticket::Ticket(Core& core, std::uint64_t hash, const Pin& claimed)
 void Ticket::decide(Pin&& due) {
   Engine& engine = Engine::of(*core_);
   if (due) [[unlikely]] {
-    answer_.value = std::move(due);
-    refresh_answer();
+    serve_and_refresh(std::move(due), false);
     return;
   }
   // The caller's miss did not say what is there instead of a live value, and only these caches care.
@@ -134,8 +133,11 @@ bool Ticket::answer_if_stale(const Sighting& seen) {
   if (!revalidates && !has_just_failed) return false;
 
   local_->hits.add();
-  answer_ = {.value = std::move(fallback_.value), .is_stale = true};
-  if (revalidates) refresh_answer();
+  if (revalidates) {
+    serve_and_refresh(std::move(fallback_.value), true);
+  } else {
+    answer_ = {.value = std::move(fallback_.value), .is_stale = true};
+  }
   return true;
 }
 
@@ -157,9 +159,10 @@ bool Ticket::answer_if_stale(const Sighting& seen) {
   return false;
 }
 
-[[gnu::noinline]] void Ticket::refresh_answer() {
+[[gnu::noinline]] void Ticket::serve_and_refresh(Pin&& value, bool is_stale) {
   Engine& engine = Engine::of(*core_);
-  if (!refresh_time_of(answer_.value).claim(engine.time.precise(), answer_.is_stale)) return;
+  answer_ = {.value = std::move(value), .is_stale = is_stale};
+  if (!refresh_time_of(answer_.value).claim(engine.time.precise(), is_stale)) return;
   if (refreshes_in_background(engine.settings)) {
     refresh_in_background(engine, *local_, hash(), answer_.value);
   } else {

@@ -82,7 +82,7 @@ class Ticket {
   bool answer_if_live(Sighting& seen);
   bool answer_if_stale(const Sighting& seen);
   bool answer_if_overtaken();
-  void refresh_answer();
+  void serve_and_refresh(Pin&& value, bool is_stale);
   void lead_refresh(const Pin& claimed);
   void start_clock();
   [[nodiscard]] Nanos read_clock() const;
