@@ -15,6 +15,8 @@ constexpr Span kShortestBackOff = std::chrono::milliseconds(5);
 constexpr Span kLongestBackOff = std::chrono::seconds(1);
 // While a connection is busy, the watcher looks in this often instead of waking for each reply or notice.
 constexpr Span kNap = std::chrono::milliseconds(1);
+// On a connection that carries no notices, all that it can find is that it has closed.
+constexpr Span kLongNap = std::chrono::milliseconds(5);
 
 // A removal listener runs on a watcher and may call the cache. It must not wait for that watcher.
 thread_local bool is_watcher = false;
@@ -139,7 +141,7 @@ void Link::watch(const Channels& channels) {
 
     Instant wake = last_beat + (beating ? config_.patience() : config_.heartbeat_interval());
     if (beating && now >= wake) return;
-    if (round.busy) wake = std::min(wake, Clock::now() + kNap);
+    wake = std::min(wake, Clock::now() + round.longest_sleep);
     if (wait_for_any(round.events, wake) && round.events[0].revents != 0) bells_->news.hush();
   }
 }
@@ -153,7 +155,8 @@ Link::Round Link::catch_up(const std::vector<Connection*>& connections) {
     for (const Reply& notice : news.notices) apply(notice.view());
     round.events.push_back(news.event);
     round.heartbeat_pending |= news.heartbeat_pending;
-    round.busy |= news.busy;
+    const bool carries_notices = connection == connections.back();
+    if (news.busy) round.longest_sleep = std::min(round.longest_sleep, carries_notices ? kNap : kLongNap);
   }
   return round;
 }

@@ -48,7 +48,7 @@ class Link {
   struct Round {
     std::vector<pollfd> events;  // to wait for; the bell comes first
     bool heartbeat_pending = false;
-    bool busy = false;
+    Span longest_sleep = kCentury;
   };
 
   void run();
