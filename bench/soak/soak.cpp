@@ -3,6 +3,9 @@
 // if a read is wrong or late, or unless the process's resident memory stays flat and within 1.3x of
 // max_bytes.
 //
+// The values are heap blocks, so the result also depends on malloc. With glibc's defaults, small long-lived
+// blocks split the holes that large ones leave, and it fails; see MALLOC_MMAP_THRESHOLD_ in mallopt(3).
+//
 // With `shifting`, the whole load swings between small values and large ones. Room that the small ones' nodes
 // leave cannot hold the large ones' heap blocks, so that run is only expected to stay flat.
 
