@@ -18,6 +18,11 @@ class Limit {
       : value_(static_cast<std::size_t>(count)),
         kind_(count > Integer{0} || count == Integer{0} ? Kind::set : Kind::negative) {}
 
+  template <std::floating_point Real>
+  constexpr Limit(Real /*count*/) {
+    static_assert(std::integral<Real>, "mayfly: a limit is a whole number; write 1'000'000, not 1e6");
+  }
+
   [[nodiscard]] constexpr bool is_set() const { return kind_ != Kind::unset; }
   [[nodiscard]] constexpr bool is_negative() const { return kind_ == Kind::negative; }
   // The largest size_t if unset or unbounded.
