@@ -28,7 +28,7 @@ namespace mayfly::detail {
 struct Engine final : Core, Lifeline::Owner {
   Engine(Settings given, std::uint64_t its_seed, std::unique_ptr<const Hooks> its_hooks,
          MakePolicy make_policy);
-  ~Engine();
+  ~Engine() override;
 
   static Engine& of(Core& core) { return static_cast<Engine&>(core); }
   static const Engine& of(const Core& core) { return static_cast<const Engine&>(core); }

@@ -18,7 +18,8 @@ Nanos nanos_or(const std::optional<Duration>& span, Nanos otherwise) {
 }
 
 Nanos share_of(Nanos span, double fraction) {
-  return std::min(span, static_cast<Nanos>(static_cast<double>(span / 2) * fraction) * 2);
+  const double share = static_cast<double>(span) * fraction;
+  return share < static_cast<double>(span) ? static_cast<Nanos>(share) : span;
 }
 
 Nanos end_of(Nanos lifetime, Now& now) {

@@ -17,12 +17,10 @@ class Job {
   Job(std::shared_ptr<Lifeline> lifeline, const ManualClock* clock);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
+  virtual ~Job() = default;
 
   // True if it was waiting for a thread that a fork left behind, or that could not start.
   [[nodiscard]] bool is_stranded() const { return is_stranded_.load(std::memory_order_relaxed); }
-
- protected:
-  ~Job() = default;
 
  private:
   friend class Scheduler;

@@ -36,7 +36,8 @@ void DetachedLoad::begin(Core& core, std::uint64_t hash, const Node& key, Pin du
   Delivered delivered;
   if (waits) {
     const Fallback& old = ticket.fallback_;
-    delivered = landing->add({std::move(receiver), {old.value.share(), old.deadline, old.usable_until}});
+    delivered =
+        landing->add({std::exchange(receiver, nullptr), {old.value.share(), old.deadline, old.usable_until}});
   }
   if (leads) {
     ++call.local.self.errands;  // as for a blocking ticket
@@ -44,7 +45,7 @@ void DetachedLoad::begin(Core& core, std::uint64_t hash, const Node& key, Pin du
     --call.local.self.errands;
     landing->drop_leader();
   }
-  if (!waits) delivered.to(*receiver, std::move(at_once));
+  if (receiver) delivered.to(*receiver, std::move(at_once));
   call.local.stale_hits.add(delivered.stale);
   call.local.listener_failures.add(delivered.thrown);
 }

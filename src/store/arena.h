@@ -36,6 +36,8 @@ class Arena final : public NodeMap, public Keeper {
 
   static Owned make(const Layout& layout) { return Owned(new Arena(layout)); }
 
+  ~Arena() override;
+
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] bool names_own_node(std::uint64_t name) const {
     return hazard_name(static_cast<NodeNumber>(name)) == name;
@@ -102,7 +104,6 @@ class Arena final : public NodeMap, public Keeper {
   };
 
   explicit Arena(const Layout& layout);
-  ~Arena();
 
   [[nodiscard]] std::size_t payload(Shape shape) const {
     return layout_.stride(shape) - layout_.prefix(shape) - sizeof(Node);

@@ -108,6 +108,7 @@ class Chain {
 
   void unlock() {
     if (!std::exchange(holds_lock_, false)) return;
+    if (home_ == nullptr) __builtin_unreachable();  // or g++ may warn that it is
     // Pairs with try_lock.
     home_->control.store(home_->control.load(std::memory_order_relaxed) - Bucket::kLocked,
                          std::memory_order_release);

@@ -15,10 +15,8 @@ class Lifeline {
  public:
   class Owner {
    public:
+    virtual ~Owner() = default;
     virtual void end() noexcept = 0;
-
-   protected:
-    ~Owner() = default;
   };
 
   // While one is true, the owner stays whole.

@@ -18,11 +18,9 @@ class Threads;
 // Whatever counts references to the nodes that hazard slots name.
 class Keeper {
  public:
+  virtual ~Keeper() = default;
   virtual void keep(std::uint64_t name) noexcept = 0;
   virtual void let_go(std::uint64_t name) noexcept = 0;  // may run a value's destructor
-
- protected:
-  ~Keeper() = default;
 };
 
 // A counted reference that stands in for a slot's hazard, once no cache will look at the slot again.

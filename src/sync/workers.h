@@ -9,9 +9,11 @@ namespace mayfly::detail {
 
 // An instance is never destroyed, since its threads are never joined.
 class Workers {
+ public:
+  virtual ~Workers() = default;
+
  protected:
   Workers() = default;
-  ~Workers() = default;
 
   // The one `Derived`, whose fork handlers run ahead of those of Threads.
   template <class Derived>
@@ -30,7 +32,7 @@ class Workers {
 
   // Runs `task`, which must not throw, with the mutex released.
   template <class Task>
-  void run_unlocked(Task task) MAYFLY_REQUIRES(mutex_) {
+  void run_unlocked(const Task& task) MAYFLY_REQUIRES(mutex_) {
     ++running_;
     mutex_.unlock();
     task();
