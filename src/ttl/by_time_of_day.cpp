@@ -32,8 +32,8 @@ bool covers(const Window& window, Duration time) {
 std::string clock_face(Duration time) {
   const std::chrono::hh_mm_ss face(std::chrono::floor<seconds>(time.chrono()));
   const auto two_digits = [](auto part) { return label(std::setfill('0'), std::setw(2), part.count()); };
-  return two_digits(face.hours()) + ":" + two_digits(face.minutes()) +
-         (face.seconds() != seconds(0) ? ":" + two_digits(face.seconds()) : "");
+  const std::string to_the_minute = label(two_digits(face.hours()), ':', two_digits(face.minutes()));
+  return face.seconds() == seconds(0) ? to_the_minute : label(to_the_minute, ':', two_digits(face.seconds()));
 }
 
 std::string span_of(const Window& window) { return clock_face(window.from) + "-" + clock_face(window.to); }

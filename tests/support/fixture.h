@@ -86,8 +86,10 @@ inline std::string eviction_name(const testing::TestParamInfo<Eviction>& info) {
   return info.param == Eviction::lru ? "lru" : "adaptive";
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a class name cannot be in parentheses
 #define MAYFLY_CACHE_SUITE(Name)    \
   class Name : public CacheTest {}; \
   INSTANTIATE_TEST_SUITE_P(, Name, testing::Values(Eviction::adaptive, Eviction::lru), eviction_name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace mayfly::test
