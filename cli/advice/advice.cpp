@@ -30,7 +30,7 @@ Sizing find_sizing(const Sample& sample, const LogFacts& log) {
   std::uint64_t smallest = Event::kSizeMask;
   std::uint64_t largest = 0;
   for (const Event& event : sample.events()) {
-    if (event.op != trace::Op::get && event.op != trace::Op::set) continue;
+    if (!event.holds_value()) continue;
     smallest = std::min<std::uint64_t>(smallest, event.size);
     largest = std::max<std::uint64_t>(largest, event.size);
     if (!std::exchange(seen[event.key], true)) total += static_cast<double>(event.size);
@@ -177,8 +177,12 @@ class Advisor {
       advice_.verdict =
           advice_.warm_hit_ratio >= *goal.hit_ratio ? Verdict::log_too_short : Verdict::unreachable;
     }
-    if (ceiling <= advice_.unlimited.margin) {
+    if (ceiling <= advice_.unlimited.margin || (!is_reachable && ceiling < kUselessHitRatio)) {
       advice_.verdict = goal.hit_ratio ? Verdict::unreachable : Verdict::log_too_short;
+      return;
+    }
+    if (!advice_.log.summary.has_times && advice_.log.reads >= kFewestReads && sample_.is_grouped_by_key()) {
+      advice_.verdict = Verdict::sorted_by_key;
       return;
     }
 
@@ -187,7 +191,7 @@ class Advisor {
     if (!advice_.recommended || Sizing::limit_of(advice_.recommended->setting) > budget()) {
       const std::optional<Trial> wanted = advice_.recommended;
       make_best_of_budget();
-      if (wanted && advice_.recommended->hit_ratio < *goal.hit_ratio) {
+      if (!advice_.recommended || (wanted && advice_.recommended->hit_ratio < *goal.hit_ratio)) {
         advice_.verdict = Verdict::over_budget;
         advice_.beyond_budget = wanted;
       }
@@ -201,11 +205,19 @@ class Advisor {
                                       : bytes / static_cast<std::uint64_t>(advice_.sizing.entry_bytes);
   }
 
-  // All of the budget, unless much less does as well.
+  // All of the budget, unless much less does as well, or nothing if it is too small to be of use.
   void make_best_of_budget() {
     const std::vector<Trial> trials =
         lab_.run({{sizes_[0].setting_at(budget()), sizes_[1].setting_at(budget())}});
     const Trial& full = trials[trials[1].hit_ratio > trials[0].hit_ratio + kNegligibleHits ? 1 : 0];
+    // A sample's estimate of next to no hits is all noise.
+    const bool holds_nothing =
+        sample_.share() < 1 && static_cast<double>(*advice_.goal.memory) < advice_.sizing.entry_bytes;
+    if (holds_nothing || full.hit_ratio < std::min(kUselessHitRatio, advice_.unlimited.hit_ratio / 2)) {
+      advice_.recommended.reset();
+      advice_.leaner.reset();
+      return;
+    }
     aim_for(full.hit_ratio - full.margin - kNegligibleHits);
     const auto enough = static_cast<double>(Sizing::limit_of(advice_.recommended->setting));
     if (enough > kWorthwhileSaving * static_cast<double>(budget())) advice_.recommended = full;

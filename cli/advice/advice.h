@@ -21,10 +21,14 @@ struct Goal {
 // With no hit ratio or memory to go by, the advice aims for this share of an unlimited cache's hits.
 inline constexpr double kDefaultShareOfHits = 0.95;
 
-enum class Verdict { met, unreachable, over_budget, log_too_short };
+// A hit ratio under this is no reason to have a cache.
+inline constexpr double kUselessHitRatio = 0.01;
+
+enum class Verdict { met, unreachable, over_budget, log_too_short, sorted_by_key };
 
 constexpr std::string_view name_of(Verdict verdict) {
-  constexpr std::array<std::string_view, 4> kNames = {"met", "unreachable", "over_budget", "log_too_short"};
+  constexpr std::array<std::string_view, 5> kNames = {"met", "unreachable", "over_budget", "log_too_short",
+                                                      "sorted_by_key"};
   return kNames.at(static_cast<std::size_t>(verdict));
 }
 
@@ -67,7 +71,7 @@ struct Advice {
   std::uint64_t keys = 0;
 
   Verdict verdict = Verdict::met;
-  std::optional<Trial> recommended{};    // empty if no cache would hit
+  std::optional<Trial> recommended{};    // empty if no cache would be of use
   std::optional<Trial> leaner{};         // the same hits on less memory on average, but with a higher peak
   std::optional<Trial> beyond_budget{};  // what the target would take
   Trial unlimited{};                     // with no limit but the maximum age

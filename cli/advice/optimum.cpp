@@ -65,7 +65,8 @@ std::vector<std::uint32_t> next_reads(std::span<const Event> events) {
   KeyTable<std::uint32_t> upcoming;
   for (auto at = static_cast<std::uint32_t>(events.size()); at-- > 0;) {
     const Event& event = events[at];
-    if (event.op == trace::Op::change) continue;
+    if (event.op == trace::Op::clear) upcoming = {};
+    if (!event.holds_value() && event.op != trace::Op::erase) continue;
     next[at] = std::exchange(upcoming[event.key], event.op == trace::Op::get ? at : kNoRead);
   }
   return next;
@@ -85,7 +86,7 @@ std::vector<std::uint64_t> fewest_misses_by_entries(std::span<const Event> event
   for (std::size_t row = 0; row < capacities.size(); ++row) {
     PositionSet held(events.size());  // each entry goes by the read that it waits for
     for (std::size_t at = 0; at < events.size() && capacities[row] > 0; ++at) {
-      if (events[at].op == trace::Op::change || events[at].op == trace::Op::erase) continue;
+      if (!events[at].holds_value()) continue;
       if (held.erase(at)) --misses[row];
       if (held.size() == capacities[row]) held.erase(held.highest());
       if (next[at] != kNoRead) held.insert(next[at]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "simulate/key_table.h"
 
@@ -12,6 +13,8 @@ void Sample::add(std::span<const Event> events) {
   for (const Event& event : events) {
     if (is_cut_short_) return;
     span_ = event.time;
+    ++seen_;
+    repeats_ += std::exchange(last_key_, event.key) == event.key ? 1U : 0U;
     if (event.op == trace::Op::get) count_read(event.time);
     if (event.key > highest_key_) continue;
     events_.push_back(event);
@@ -50,6 +53,17 @@ std::size_t Sample::count_keys() const {
   KeyTable<bool> seen;
   for (const Event& event : events_) seen[event.key] = true;
   return seen.size();
+}
+
+bool Sample::is_grouped_by_key() const {
+  const std::size_t keys = count_keys();
+  std::size_t runs = 0;
+  std::uint64_t last = 0;
+  for (const Event& event : events_) runs += std::exchange(last, event.key) != event.key ? 1U : 0U;
+  const bool is_sample_grouped = keys > 1 && 100 * (runs - keys) < std::min(keys, events_.size() - keys);
+  // Sampling closes the gaps between a key's reads, so the whole log must agree.
+  const double returns = static_cast<double>(seen_) - static_cast<double>(keys) / share();
+  return is_sample_grouped && 2 * static_cast<double>(repeats_) > returns;
 }
 
 std::uint64_t Sample::reads() const {

@@ -38,6 +38,9 @@ class Sample {
   // Whether it stands for only the start of the log.
   [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
 
+  // Whether next to every key has all its reads in a row, as `sort` leaves them.
+  [[nodiscard]] bool is_grouped_by_key() const;
+
   // Of the stretch that it stands for.
   [[nodiscard]] std::uint64_t reads() const;
   [[nodiscard]] Nanoseconds span() const { return span_; }
@@ -53,6 +56,9 @@ class Sample {
   std::uint64_t highest_key_ = std::numeric_limits<std::uint64_t>::max();
   std::size_t check_at_;
   bool is_cut_short_ = false;
+  std::uint64_t last_key_ = 0;
+  std::uint64_t repeats_ = 0;  // events for the same key as the one before, sampled or not
+  std::uint64_t seen_ = 0;
 
   Nanoseconds span_{0};
   Nanoseconds period_length_ = std::chrono::milliseconds(125);  // doubles to whole seconds

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "commands/commands.h"
+#include "commands/hints.h"
 #include "report/format.h"
 #include "simulate/workload.h"
 #include "trace/text.h"
@@ -242,7 +243,7 @@ void dispatch(const std::vector<std::string>& words, const Console& console) {
     app.exit(done, console.out, console.err);
     return;
   } catch (const CLI::ParseError& error) {
-    throw std::invalid_argument(error.what());
+    throw std::invalid_argument(hint_for(words).value_or(error.what()));
   }
 
   if (app.get_subcommands().empty())
@@ -261,16 +262,22 @@ void dispatch(const std::vector<std::string>& words, const Console& console) {
 }  // namespace
 
 int run(const std::vector<std::string>& words, const Console& console) {
+  const auto fail = [&](const std::exception& error, const char* help, int code) {
+    console.err << "mayfly: " << printable(error.what()) << '\n' << help;
+    return code;
+  };
   try {
     dispatch(words, console);
     if (!console.out.flush()) throw std::runtime_error("cannot write the output");
     return 0;
   } catch (const std::invalid_argument& error) {
-    console.err << "mayfly: " << printable(error.what()) << "\nSee --help.\n";
-    return kExitUsage;
+    return fail(error, "See --help.\n", kExitUsage);
+  } catch (const trace::Misuse& error) {
+    return fail(error, "See --help.\n", kExitUsage);
+  } catch (const trace::BadLine& error) {
+    return fail(error, "--skip-bad-lines leaves out such lines, and counts them.\n", kExitFailure);
   } catch (const std::exception& error) {
-    console.err << "mayfly: " << printable(error.what()) << '\n';
-    return kExitFailure;
+    return fail(error, "", kExitFailure);
   }
 }
 

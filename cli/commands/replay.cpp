@@ -8,7 +8,7 @@
 namespace mayfly::cli {
 namespace {
 
-void require(bool condition, const char* complaint) {
+void require(bool condition, const std::string& complaint) {
   if (!condition) throw std::invalid_argument(complaint);
 }
 
@@ -27,7 +27,7 @@ void check_rule(const Setting& setting) {
 
 void check_log(const Setting& setting, const LogTraits& traits) {
   require(traits.has_times || !setting.has_lifetimes(),
-          "lifetimes need times, and the log has none; give a pace, as in --rate 100 (requests a second)");
+          "lifetimes need times, and the log has none; " + std::string(how_to_give_times(traits)));
   if (setting.max_bytes) require_sizes(traits, "--max-bytes");
   if (setting.by_size) require_sizes(traits, "--by-size");
   if (setting.entry_overhead > 0) require_sizes(traits, "--entry-overhead");
@@ -50,6 +50,9 @@ void replay(const ReplayArguments& arguments, const Console& console) {
   simulation.finish();
   progress.wipe();
   check_log(arguments.setting, log.traits);  // a format with sizes may have given none
+  const Setting& setting = arguments.setting;
+  require(setting.ttl_jitter == 0 || setting.has_lifetimes() || log.requests_with_ttl > 0,
+          "--ttl-jitter needs a lifetime to shorten, such as --ttl 5m");
 
   const ReplayResult result{
       .log = log,

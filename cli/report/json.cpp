@@ -32,16 +32,20 @@ std::string finish(const Json& json) {
 Json log_json(const LogFacts& log) {
   Json json;
   for (const trace::FileSummary& file : log.summary.files) {
-    json["files"].push_back({{"name", file.name}, {"format", name_of(file.format)}});
+    json["files"].push_back(
+        {{"name", file.name}, {"format", name_of(file.format)}, {"unused_columns", file.unused_columns}});
   }
   json["reads"] = log.reads;
   json["stored_writes"] = log.writes;
   json["bypassing_writes"] = log.changes;
   json["deletes"] = log.erases;
+  json["ttl_changes"] = log.ttl_changes;
+  json["flushes"] = log.flushes;
   json["span_seconds"] = only_if(log.traits.has_times, seconds_of(log.span));
   json["has_sizes"] = log.traits.has_sizes;
   json["skipped_lines"] = log.summary.skipped_lines;
   json["ignored_lines"] = log.summary.ignored_lines;
+  json["unapplied_commands"] = log.summary.unapplied_commands;
   json["late_requests"] = log.summary.late_requests;
   return json;
 }

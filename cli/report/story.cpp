@@ -1,7 +1,8 @@
 #include "report/story.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "report/format.h"
@@ -32,23 +33,37 @@ std::string why_unreachable(const Advice& advice) {
     return fmt::format("{} within a maximum age of {}. Without that limit it gets {}.", start,
                        format_span(*advice.goal.max_age), format_percent(advice.ageless_hit_ratio));
   }
-  const bool loses_keys = advice.log.erases > 0 || advice.log.requests_with_ttl > 0;
+  const bool loses_keys = advice.log.erases > 0 || advice.log.flushes > 0 || advice.log.requests_with_ttl > 0;
   return fmt::format("{}, since {} of the reads are of a key that is new{}.", start,
                      format_percent(1 - advice.ageless_hit_ratio),
                      loses_keys ? ", deleted or past the log's TTL" : "");
 }
 
-std::string headline_of(const Advice& advice) {
+std::string why_nothing_fits(const Advice& advice) {
+  constexpr std::uint64_t kLikelyBareNumber = 100'000;
+  const std::uint64_t memory = *advice.goal.memory;
+  return fmt::format("Next to nothing fits in {}: an entry takes {} on average.{}",
+                     format_bytes(static_cast<double>(memory)), format_bytes(advice.sizing.entry_bytes),
+                     memory < kLikelyBareNumber ? " Is a unit missing, as in --memory 512MiB?" : "");
+}
+
+std::string describe_verdict(const Advice& advice) {
   const Goal& goal = advice.goal;
   if (advice.log.reads < kFewestReads) {
     return fmt::format("The log is too short to tell: it has {}, and advice needs at least {}.",
                        count_of(advice.log.reads, "read"), format_count(kFewestReads));
   }
   if (advice.verdict == Verdict::unreachable) return why_unreachable(advice);
+  if (advice.verdict == Verdict::sorted_by_key) {
+    return "The log looks sorted by key: each key's reads are all in a row. Advice needs the requests in the "
+           "order in which they came.";
+  }
+  if (advice.verdict == Verdict::over_budget && !advice.recommended) return why_nothing_fits(advice);
   if (!advice.recommended) {
     return fmt::format(
         "Next to no key is read again{}. Either the log is too short to tell, or a cache will not help.",
-        advice.ageless_hit_ratio > advice.unlimited.hit_ratio ? " within the maximum age" : "");
+        advice.ageless_hit_ratio > advice.unlimited.hit_ratio + kUselessHitRatio ? " within the maximum age"
+                                                                                 : "");
   }
   if (advice.verdict == Verdict::log_too_short) {
     return fmt::format(
@@ -64,8 +79,26 @@ std::string headline_of(const Advice& advice) {
                        describe_limit(*advice.beyond_budget, advice.sizing));
   }
   return fmt::format("Use {}{} for a hit ratio of {}.", describe_limit(*advice.recommended, advice.sizing),
-                     describe_rule(advice.recommended->setting),
+                     advice.log.traits.has_times ? describe_rule(advice.recommended->setting) : "",
                      format_percent(advice.recommended->hit_ratio));
+}
+
+std::string headline_of(const Advice& advice) {
+  const LogFacts& log = advice.log;
+  std::string headline = describe_verdict(advice);
+  const bool is_table =
+      std::ranges::count(log.summary.files, trace::Format::csv, &trace::FileSummary::format) > 0;
+  if (is_table && log.reads >= kFewestReads &&
+      advice.ageless_hit_ratio < kUselessHitRatio + advice.unlimited.margin) {
+    headline += " If the keys are really the ids of rows, name another column with --key-column.";
+  }
+  if (!advice.recommended) return headline;
+  if (log.requests_with_ttl > 0) headline += " This counts on the log's own TTLs: pass them to put.";
+  if (advice.goal.max_age && !log.traits.has_times) {
+    headline += fmt::format(" The log has no times, so the TTL of {} was not simulated, and will cost hits.",
+                            format_span(*advice.goal.max_age));
+  }
+  return headline;
 }
 
 std::string aim_of(const Advice& advice) {
@@ -78,6 +111,12 @@ std::string aim_of(const Advice& advice) {
                      100 * kDefaultShareOfHits);
 }
 
+std::string log_ttl_comment(const LogFacts& log) {
+  if (log.requests_with_ttl == 0) return "";
+  return "\n// The prediction uses the log's own TTLs, so pass each one:\n"
+         "// cache.put(key, value, {.ttl = ttl, .ttl_is_cap = true});";
+}
+
 Offer offer_of(const Trial& trial, std::string_view aim, const Advice& advice, const StreamOptions& input) {
   const std::string margin =
       trial.margin > 0 ? fmt::format(" (within {:.2f} points)", 100 * trial.margin) : "";
@@ -86,16 +125,17 @@ Offer offer_of(const Trial& trial, std::string_view aim, const Advice& advice, c
   return {.summary = fmt::format("{}: a limit of {} gives {} hits{} and holds {} on average.", aim,
                                  describe_limit(trial, advice.sizing), format_percent(trial.hit_ratio),
                                  margin, describe_size(advice.sizing.of(trial.mean), advice.sizing)),
-          .code = options_code(trial.setting),
+          .code = options_code(trial.setting) + log_ttl_comment(advice.log),
           .command = replay_command(tested, input)};
 }
 
 void add_age_notes(const Advice& advice, Notes& notes) {
   const std::optional<Nanoseconds> max_age = advice.goal.max_age;
   if (!advice.log.traits.has_times) {
-    notes.push_back(fmt::format(
-        "The log has no times, so it says nothing about lifetimes{}. --rate spaces its requests evenly.",
-        max_age ? ", and the prediction leaves out the misses that the maximum age will add" : ""));
+    notes.push_back(
+        fmt::format("The log has no times, so it says nothing about lifetimes{}. To compare them, {}.",
+                    max_age ? ", and the prediction leaves out the misses that the maximum age will add" : "",
+                    how_to_give_times(advice.log.traits)));
   } else if (max_age && *max_age > advice.log.span / 2) {
     notes.push_back(fmt::format("The log covers {}, too short to tell what a maximum age of {} costs.",
                                 format_span(advice.log.span), format_span(*max_age)));
@@ -188,6 +228,8 @@ std::string describe_requests(const LogFacts& log) {
   if (log.writes > 0) text += fmt::format(", {} stored in the cache", count_of(log.writes, "write"));
   if (log.changes > 0) text += fmt::format(", {} past the cache", count_of(log.changes, "write"));
   if (log.erases > 0) text += fmt::format(", {}", count_of(log.erases, "delete"));
+  if (log.ttl_changes > 0) text += fmt::format(", {}", count_of(log.ttl_changes, "TTL change"));
+  if (log.flushes > 0) text += fmt::format(", {} of all keys", count_of(log.flushes, "delete"));
   if (log.traits.has_times) text += fmt::format(" over {}", format_span(log.span));
   return text;
 }
@@ -201,6 +243,14 @@ std::vector<std::string> reading_notes(const LogFacts& log) {
   if (summary.ignored_lines > 0) {
     notes.push_back(
         fmt::format("Left out {} that a cache would not see.", count_of(summary.ignored_lines, "line")));
+  }
+  if (!summary.unapplied_commands.empty()) {
+    Notes commands;
+    commands.reserve(summary.unapplied_commands.size());
+    for (const auto& [name, count] : summary.unapplied_commands)
+      commands.push_back(fmt::format("{} ({})", name, count_of(count, "line")));
+    notes.push_back(fmt::format("Left out commands that change data, so the hit ratio may be too high: {}.",
+                                fmt::join(commands, ", ")));
   }
   if (summary.late_requests > 0) {
     notes.push_back(fmt::format("Moved {} with an out-of-order time up to the time before.",

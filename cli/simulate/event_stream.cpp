@@ -27,7 +27,14 @@ std::vector<trace::Source> sources_of(const std::vector<std::string>& paths) {
 void require_sizes(const LogTraits& traits, std::string_view flag) {
   if (traits.has_sizes) return;
   throw std::invalid_argument(
-      fmt::format("{} needs sizes, and the log has none; give one, as in --value-size 1KiB", flag));
+      fmt::format("{} needs sizes, and the log has none; {}give one, as in --value-size 1KiB", flag,
+                  traits.has_unused_columns ? "name their column with --size-column, or " : ""));
+}
+
+std::string_view how_to_give_times(const LogTraits& traits) {
+  return traits.has_unused_columns
+             ? "name their column with --time-column, or give a pace, as in --rate 100 (requests a second)"
+             : "give a pace, as in --rate 100 (requests a second)";
 }
 
 std::string_view Batch::name(std::size_t index) const {
@@ -48,11 +55,12 @@ EventStream::EventStream(StreamOptions options)
                                    summary.first_skips.empty() ? "" : summary.first_skips.front()));
   }
   if (summary.has_times && options_.rate) {
-    throw trace::Error("--rate is for a log without times, and this one has them");
+    throw trace::Misuse("--rate is for a log without times, and this one has them");
   }
   facts_.traits = {.has_times = summary.has_times || options_.rate,
                    .has_sizes = summary.has_sizes || options_.value_size,
-                   .start = next_->time};
+                   .start = next_->time,
+                   .has_unused_columns = !summary.files.front().unused_columns.empty()};
 }
 
 LogFacts EventStream::drain(const std::function<void(const Batch&)>& consume) {
@@ -76,6 +84,7 @@ void EventStream::fill(Batch& batch) {
   batch.names.clear();
   batch.name_ends.clear();
   for (; next_ != nullptr && batch.events.size() < kBatchEvents; next_ = reader_.next()) {
+    if (next_->op == trace::Op::expire && options_.ignore_ttls) continue;
     convert(*next_, batch.events.emplace_back());
     if (options_.keep_names) {
       batch.names += next_->key.substr(0, kNameBytes);
@@ -91,6 +100,8 @@ void EventStream::convert(const trace::Request& request, Event& event) {
   event.key = std::max<std::uint64_t>(1, XXH3_64bits(request.key.data(), request.key.size()));
   event.time = request.time - facts_.traits.start;
   event.op = request.op;
+  event.keeps_ttl = request.keeps_ttl;
+  if (request.op == trace::Op::clear) event.key = Event::kEveryKey;
   if (options_.writes && (request.op == trace::Op::set || request.op == trace::Op::change)) {
     event.op = *options_.writes;
   }
@@ -115,14 +126,14 @@ void EventStream::fill_gaps(std::span<Event> events) {
   const auto mean_size =
       static_cast<std::uint64_t>(size_total_ / std::max(1.0, static_cast<double>(facts_.sized_requests)));
   for (Event& event : events) {
-    if (event.op == trace::Op::erase) continue;
+    if (event.op == trace::Op::erase || event.op == trace::Op::clear) continue;
     Recent& recent = recent_[event.key % kRecentKeys];
     if (event.size == kUnknownSize && recent.key == event.key) event.size = recent.size & Event::kSizeMask;
-    if (facts_.requests_with_ttl > 0 && event.op == trace::Op::get && event.ttl.count() == 0 &&
-        recent.key == event.key)
-      event.ttl = recent.ttl;
-    recent = {.key = event.key, .size = event.size, .ttl = event.ttl};
-    if (event.size == kUnknownSize) {
+    const bool inherits_ttl = event.ttl.count() == 0 && (event.op == trace::Op::get || event.keeps_ttl);
+    const Nanoseconds ttl = inherits_ttl && recent.key == event.key ? recent.ttl : event.ttl;
+    if (event.op == trace::Op::get) event.ttl = ttl;
+    recent = {.key = event.key, .size = event.size, .ttl = ttl};
+    if (event.size == kUnknownSize && event.op != trace::Op::expire) {
       ++facts_.guessed_sizes;
       event.size = std::max<std::uint64_t>(mean_size, 1) & Event::kSizeMask;
     }
@@ -149,6 +160,12 @@ void EventStream::count(const Event& event, const trace::Request& request) {
       break;
     case trace::Op::erase:
       ++facts_.erases;
+      break;
+    case trace::Op::expire:
+      ++facts_.ttl_changes;
+      break;
+    case trace::Op::clear:
+      ++facts_.flushes;
       break;
   }
 }

@@ -37,6 +37,8 @@ struct LogFacts {
   std::uint64_t writes = 0;   // stored in the cache
   std::uint64_t changes = 0;  // made behind its back
   std::uint64_t erases = 0;
+  std::uint64_t ttl_changes = 0;
+  std::uint64_t flushes = 0;
   std::uint64_t key_bytes = 0;
   std::uint64_t sized_requests = 0;
   std::uint64_t guessed_sizes = 0;
@@ -61,6 +63,8 @@ struct alignas(kApart) Batch {
 
 // Throws std::invalid_argument, naming `flag` as the one that needs them.
 void require_sizes(const LogTraits& traits, std::string_view flag);
+// What to pass for a log without times.
+std::string_view how_to_give_times(const LogTraits& traits);
 
 // Turns a log into batches of events. It reads on a thread of its own, one batch ahead of its consumer.
 class alignas(kApart) EventStream {

@@ -13,6 +13,8 @@ namespace mayfly::cli {
 struct SimulatedValue {
   std::uint32_t version = 0;
   mutable bool is_stale = false;
+  mutable bool has_log_ttl = false;
+  Nanoseconds written{0};
 };
 
 namespace {
@@ -71,6 +73,7 @@ class alignas(kApart) Simulation::Player {
             std::chrono::duration_cast<std::chrono::system_clock::duration>(traits.start)))),
         cache_(options_for(setting, traits, clock_)),
         entry_overhead_(setting.entry_overhead),
+        max_age_(setting.ttl),
         has_sizes_(traits.has_sizes),
         compares_versions_(setting.rule == Rule::by_change_rate),
         has_lifetimes_(setting.has_lifetimes()) {}
@@ -78,6 +81,8 @@ class alignas(kApart) Simulation::Player {
   void play(const Event& event) {
     if (event.time > now_) pass_time(event.time);
     if (event.op == trace::Op::get) return read(event);
+    if (event.op == trace::Op::expire) return expire(event);
+    if (event.op == trace::Op::clear) return cache_.clear();
     if (compares_versions_) ++versions_[event.key];
     if (event.op == trace::Op::set) {
       store(event);
@@ -118,16 +123,34 @@ class alignas(kApart) Simulation::Player {
     store(event);
   }
 
+  // The log may move a deadline either way, but never past the maximum age.
+  void expire(const Event& event) {
+    const auto value = cache_.peek(event.key);
+    const bool has_ttl = event.ttl > 0ns;
+    if (!value || !(has_ttl || value->has_log_ttl)) return;
+    value->has_log_ttl = has_ttl;
+    start_clock();
+    Nanoseconds ttl = has_ttl ? event.ttl : Nanoseconds::max();
+    if (max_age_) ttl = std::min(ttl, *max_age_ - (now_ - value->written));
+    cache_.set_ttl(event.key, ttl);
+  }
+
   void store(const Event& event) {
+    SimulatedValue value{.version = compares_versions_ ? versions_.get(event.key) : 0,
+                         .has_log_ttl = event.ttl > 0ns,
+                         .written = now_};
     PutOptions put;
     if (has_sizes_) put.bytes = event.size + entry_overhead_;
     if (event.ttl > 0ns) {
       put.ttl = event.ttl;
       put.ttl_is_cap = true;
-      has_lifetimes_ = true;
-      set_clock(now_);
+      start_clock();
+    } else if (event.keeps_ttl) {
+      const auto old = cache_.peek(event.key);
+      value.has_log_ttl = old && old->has_log_ttl;
+      put.keep_ttl = value.has_log_ttl;
     }
-    cache_.put(event.key, SimulatedValue{.version = compares_versions_ ? versions_.get(event.key) : 0}, put);
+    cache_.put(event.key, value, put);
 
     Residency& peak = outcome_.peak;
     if (const Residency now = held(); now.entries > peak.entries || now.bytes > peak.bytes) {
@@ -150,6 +173,11 @@ class alignas(kApart) Simulation::Player {
     now_ = until;
   }
 
+  void start_clock() {
+    has_lifetimes_ = true;
+    set_clock(now_);
+  }
+
   void set_clock(Nanoseconds time) {
     if (has_lifetimes_) clock_->advance(time - clock_->now());
   }
@@ -167,6 +195,7 @@ class alignas(kApart) Simulation::Player {
   std::shared_ptr<ManualClock> clock_;
   SimulatedCache cache_;
   std::uint64_t entry_overhead_;
+  std::optional<Nanoseconds> max_age_;
   bool has_sizes_;
   bool compares_versions_;
   bool has_lifetimes_;

@@ -69,6 +69,13 @@ std::unique_ptr<Parser> parser_for_bare_rows(Lines lines, ReadOptions options) {
   return make_table_parser(*layout, options);
 }
 
+// By the first bytes of a zip or OLE file, and its name or contents.
+bool is_spreadsheet(std::string_view name, std::string_view start) {
+  if (!start.starts_with("PK\x03\x04") && !start.starts_with("\xd0\xcf\x11\xe0")) return false;
+  return is_one_of(take_after_last(name, '.'), "xlsx xlsm xlsb xls ods numbers") ||
+         start.find("xl/workbook") != std::string_view::npos;
+}
+
 class Detector {
  public:
   Detector(Input& input, const ReadOptions& options) : input_(input), options_(options), opening_(input) {}
@@ -79,6 +86,7 @@ class Detector {
     if (contains(lines[0], '\0') || 8 * zero_bytes() > input_.preview().size()) {
       fail(0, "this is binary data, not a log; unpack a zip or tar archive first, or name a --format");
     }
+    if (!options_.format && has_table_options(options_)) refuse_server_log();
     if (options_.format == Format::csv || has_table_options(options_)) return table_or_fail();
     for (const FixedFormat& fixed : kFixedFormats) {
       if (options_.format == fixed.format) return {fixed.format, fixed.make_parser()};
@@ -104,11 +112,24 @@ class Detector {
     return static_cast<std::size_t>(std::ranges::count(input_.preview(), '\0'));
   }
 
+  // Split at its spaces, such a log would pass for a table and lose its times and methods.
+  void refuse_server_log() const {
+    for (const FixedFormat& fixed : kFixedFormats) {
+      if (fixed.format != Format::access_log && fixed.format != Format::redis_monitor) continue;
+      if (!mostly_parses(*fixed.make_parser(), opening_.lines)) continue;
+      throw Misuse(
+          fmt::format("{}: the column and time flags are for tables, and its format is {}; drop them, or "
+                      "pass --format csv",
+                      input_.source().name(), name_of(fixed.format)));
+    }
+  }
+
   std::unique_ptr<Parser> table() {
     const std::optional<TableLayout> layout = find_table(opening_.lines, options_.columns);
     try {
       return layout ? make_table_parser(*layout, options_) : nullptr;
     } catch (const BadText& bad) {
+      if (options_.columns != ColumnNames()) throw Misuse(at_line(layout->title_lines, bad.what()));
       fail(layout->title_lines, bad.what());
     }
   }
@@ -117,15 +138,22 @@ class Detector {
     std::unique_ptr<Parser> parser = table();
     if (!parser && options_.columns == ColumnNames()) parser = parser_for_bare_rows(opening_.lines, options_);
     if (parser) return {Format::csv, std::move(parser)};
+    std::string headings = list_headings(find_any_header(opening_.lines));
+    if (!headings.empty()) headings.insert(0, "; the columns are ");
     if (!options_.columns.key.empty())
-      fail(0, fmt::format("no header has a column '{}'", options_.columns.key));
+      throw Misuse(at_line(0, fmt::format("no header has a column '{}'{}", options_.columns.key, headings)));
     fail(0,
          "no header names a key column such as 'key' or 'url'; give --key-column a name or a number, or pass "
-         "--format keys if each line is one key");
+         "--format keys if each line is one key" +
+             headings);
+  }
+
+  [[nodiscard]] std::string at_line(std::size_t line_index, std::string_view cause) const {
+    return fmt::format("{}:{}: {}", input_.source().name(), opening_.numbers[line_index], cause);
   }
 
   [[noreturn]] void fail(std::size_t line_index, std::string_view cause) const {
-    throw Error(fmt::format("{}:{}: {}", input_.source().name(), opening_.numbers[line_index], cause));
+    throw Error(at_line(line_index, cause));
   }
 
   Input& input_;
@@ -137,7 +165,10 @@ class Detector {
 
 Detected detect(Input& input, const ReadOptions& options) {
   if (has_table_options(options) && options.format.value_or(Format::csv) != Format::csv) {
-    throw Error("the column and time flags go only with --format csv");
+    throw Misuse("the column and time flags go only with --format csv");
+  }
+  if (is_spreadsheet(input.source().name(), input.preview())) {
+    throw Error(fmt::format("{}: this is a spreadsheet; save it as CSV", input.source().name()));
   }
   if (options.format ? options.format == Format::oracle_general
                      : looks_like_oracle_general(input.preview())) {

@@ -10,6 +10,18 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The options do not fit the trace.
+class Misuse : public Error {
+ public:
+  using Error::Error;
+};
+
+// The run could go on under `skip_bad_lines`.
+class BadLine : public Error {
+ public:
+  using Error::Error;
+};
+
 // The cause alone, from code that does not know where the text came from. It never quotes a key, since keys
 // may be secrets.
 class BadText : public std::runtime_error {

@@ -28,7 +28,10 @@ FileReader::FileReader(const Source& source, const ReadOptions& options, Summary
       record_bytes_(detected_.parser->record_bytes()) {}
 
 FileSummary FileReader::describe() const {
-  return {.name = input_.source().name(), .format = detected_.format, .details = detected_.parser->details()};
+  return {.name = input_.source().name(),
+          .format = detected_.format,
+          .details = detected_.parser->details(),
+          .unused_columns = detected_.parser->unused_columns()};
 }
 
 bool FileReader::parse_next_line() {
@@ -49,6 +52,7 @@ bool FileReader::parse_next_line() {
         throw BadText("the size is over 1 TiB");
       if (has_times_ && !parsed_.requests.empty()) put_in_order();
       summary_.ignored_lines += parsed_.is_ignored ? 1 : 0;
+      if (!parsed_.unapplied.empty()) count_unapplied();
     } catch (const AmbiguousText& doubt) {
       throw Error(at_row(doubt.what()));
     } catch (const BadText& bad) {
@@ -66,7 +70,9 @@ void FileReader::put_in_order() {
     throw BadText(fmt::format("the time is over an hour before that of line {}; sort the log, oldest first",
                               latest_line_));
   }
+  if (timed_rows_ == 0) first_time_ = time;
   if (time < latest_) {
+    lateness_ += latest_ - time;
     if (late_rows_++ == 0) first_late_line_ = row_start_;
     if (latest_ - time > kVeryLate) ++very_late_rows_;
     summary_.late_requests += parsed_.requests.size();
@@ -85,20 +91,34 @@ std::string FileReader::at_row(std::string_view cause) const {
 }
 
 void FileReader::reject_row(std::string_view cause) {
-  if (!skip_bad_lines_) throw Error(at_row(cause));
+  if (!skip_bad_lines_) throw BadLine(at_row(cause));
   summary_.skipped_lines += input_.position() - row_start_ + 1;
   if (summary_.first_skips.size() < kSkipsListed) summary_.first_skips.push_back(at_row(cause));
 }
 
+void FileReader::count_unapplied() {
+  std::string command(parsed_.unapplied);
+  std::ranges::transform(command, command.begin(), to_upper);
+  ++summary_.unapplied_commands[command];
+}
+
 void FileReader::check_ending() {
   if (std::exchange(is_inside_row_, false)) reject_row("a quote is never closed");
-  // With this much disorder the clock has stood still, and every lifetime would be wrong.
+  if (!is_out_of_order()) return;
+  throw Error(fmt::format("{}:{}: {} of {} times are out of order; sort the log, oldest first{}",
+                          input_.source().name(), first_late_line_, late_rows_, timed_rows_,
+                          detected_.format == Format::csv ? ", or name another --time-column" : ""));
+}
+
+// With this much disorder the clock has stood still, and every lifetime would be wrong.
+bool FileReader::is_out_of_order() const {
   constexpr std::uint64_t kFewRows = 2;
-  const bool runs_backwards = steps_forward_ == 0 && late_rows_ > kFewRows;
-  if (runs_backwards || (very_late_rows_ > kFewRows && 4 * very_late_rows_ > timed_rows_)) {
-    throw Error(fmt::format("{}:{}: {} of {} times are out of order; sort the log, oldest first",
-                            input_.source().name(), first_late_line_, late_rows_, timed_rows_));
-  }
+  if (late_rows_ <= kFewRows) return false;
+  if (steps_forward_ == 0 || (very_late_rows_ > kFewRows && 4 * very_late_rows_ > timed_rows_)) return true;
+  // On a busy server with a fine clock most rows are late, but by too little to matter.
+  const auto mean_lateness = lateness_ / static_cast<double>(late_rows_);
+  const bool is_slight = mean_lateness < 1s && 100 * mean_lateness < latest_ - first_time_;
+  return 2 * late_rows_ > timed_rows_ && !is_slight;
 }
 
 }  // namespace mayfly::trace

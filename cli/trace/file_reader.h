@@ -30,7 +30,9 @@ class FileReader {
   void put_in_order();
   [[nodiscard]] std::string at_row(std::string_view cause) const;
   void reject_row(std::string_view cause);
+  void count_unapplied();
   void check_ending();
+  [[nodiscard]] bool is_out_of_order() const;
 
   Input input_;
   Detected detected_;
@@ -51,6 +53,8 @@ class FileReader {
   std::uint64_t late_rows_ = 0;
   std::uint64_t very_late_rows_ = 0;
   std::uint64_t first_late_line_ = 0;
+  std::chrono::nanoseconds first_time_{0};
+  std::chrono::duration<double> lateness_{0};  // of all rows together
 };
 
 }  // namespace mayfly::trace

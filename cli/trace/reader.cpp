@@ -28,7 +28,7 @@ Reader::Reader(const std::string& path, ReadOptions options)
     : Reader(std::vector{Source{.path = path}}, std::move(options)) {}
 
 Reader::Reader(const std::vector<Source>& sources, ReadOptions options) : options_(std::move(options)) {
-  if (std::ranges::count(sources, "-", &Source::path) > 1) throw Error("standard input is named twice");
+  if (std::ranges::count(sources, "-", &Source::path) > 1) throw Misuse("standard input is named twice");
   for (const Source& source : sources) add(source);
   std::ranges::make_heap(waiting_, File::is_later);
 }
@@ -46,7 +46,8 @@ void Reader::add(const Source& source) {
   const Summary before{.files = {},
                        .ignored_lines = summary_.ignored_lines,
                        .skipped_lines = summary_.skipped_lines,
-                       .first_skips = summary_.first_skips};
+                       .first_skips = summary_.first_skips,
+                       .unapplied_commands = summary_.unapplied_commands};
   file.reader = std::make_unique<FileReader>(source, options_, summary_);
   summary_.files.push_back(file.reader->describe());
   const bool has_times = file.reader->has_times();
@@ -66,6 +67,7 @@ void Reader::add(const Source& source) {
     summary_.ignored_lines = before.ignored_lines;
     summary_.skipped_lines = before.skipped_lines;
     summary_.first_skips = before.first_skips;
+    summary_.unapplied_commands = before.unapplied_commands;
   }
 }
 

@@ -12,6 +12,8 @@ enum class Op : std::uint8_t {
   set,     // a value is stored in the cache
   change,  // the data behind the cache changes, as in a disk write
   erase,
+  expire,  // a stored value gets `ttl` from now, or loses its TTL if that is zero
+  clear,   // every key is erased
 };
 
 inline constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 40;
@@ -23,6 +25,7 @@ struct Request {
   std::optional<std::uint64_t> size{};  // of the value, in bytes
   std::chrono::nanoseconds ttl{0};      // zero if the log gives none
   Op op = Op::get;
+  bool keeps_ttl = false;  // a set that leaves the key's deadline as it is
 };
 
 }  // namespace mayfly::trace

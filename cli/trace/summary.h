@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ struct FileSummary {
   std::string name;
   Format format = Format::keys;
   std::string details{};  // such as which columns were used
+  std::vector<std::string> unused_columns{};
 };
 
 // What has been read so far.
@@ -23,6 +25,8 @@ struct Summary {
   std::uint64_t skipped_lines = 0;       // bad ones, under `skip_bad_lines`
   std::vector<std::string> first_skips;  // the place and cause of the first few
   std::uint64_t late_requests = 0;       // stamped earlier than one before them, and moved up to it
+  // Lines left out although they change data, by command.
+  std::map<std::string, std::uint64_t> unapplied_commands{};
 };
 
 }  // namespace mayfly::trace

@@ -20,12 +20,14 @@ constexpr std::size_t kLongestDate = 64;
 constexpr int kTmYearZero = 1900;
 constexpr std::chrono::year kFirstYear{1970};
 constexpr std::chrono::year kLastYear{2261};  // nanoseconds overflow in the next
+constexpr std::chrono::year kFirstCompactYear{1990};
+constexpr std::chrono::year kLastCompactYear{2099};
 constexpr std::uint64_t kSpreadsheetYear2000 = 36'526;
 constexpr std::uint64_t kSpreadsheetYear2050 = 54'789;
 constexpr const char* kExpected =
     "expected a time such as 1700000000 or 2024-05-17T09:30:00Z; --time-format names another spelling";
 
-constexpr std::array kDayPatterns = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%Y%m%dT",     "%d/%b/%Y",
+constexpr std::array kDayPatterns = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%Y%m%d",      "%d/%b/%Y",
                                      "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y",  "%d-%m-%Y",    "%m-%d-%Y",
                                      "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%a, %d %b %Y"};
 
@@ -51,24 +53,64 @@ std::optional<seconds> day_of(const std::optional<std::tm>& fields) {
   return std::chrono::sys_days(day).time_since_epoch();
 }
 
+bool is_after_date(char c) { return contains("T :,_", c); }
+
 seconds clock_of(const std::tm& fields) {
   return fields.tm_hour * 1h + fields.tm_min * 1min + fields.tm_sec * 1s;
+}
+
+// The strptime pattern for what follows a date in `text`.
+std::string clock_pattern_of(std::string_view text) {
+  std::string pattern(take_while(text, is_after_date));
+  const std::string_view clock = take_while(text, [](char c) { return is_digit(c) || c == ':'; });
+  if (clock.empty()) return "";
+  const auto colons = std::ranges::count(clock, ':');
+  std::string rest = colons == 0 ? "%M%S" : ":%M";
+  if (colons > 1) rest += ":%S";
+  rest += take_while(text, is_space);
+  const bool has_half = is_one_of(text.substr(0, 2), "am pm");
+  if (has_half) {
+    text.remove_prefix(2);
+    rest.append("%p").append(take_while(text, is_space));
+  }
+  if (!text.empty()) rest += is_one_of(text, "z utc gmt") ? text : "%z";
+  return pattern.append(has_half ? "%I" : "%H").append(rest);
 }
 
 // Null if `text` starts with no date.
 const char* find_day_pattern(std::string_view text) {
   const char* found = nullptr;
-  bool is_certain = true;
   for (const char* pattern : kDayPatterns) {
     std::string_view rest = text;
     if (!day_of(take(rest, pattern))) continue;
-    is_certain = found == nullptr;
+    if (found != nullptr) {
+      throw AmbiguousText(fmt::format(
+          "in {0} either the day or the month could come first; pass --time-format '{1}{3}' or '{2}{3}'",
+          text.substr(0, text.size() - rest.size()), found, pattern, clock_pattern_of(rest)));
+    }
     found = pattern;
   }
-  if (is_certain) return found;
-  throw AmbiguousText(fmt::format(
-      "in {} either the day or the month could come first; say which, as in --time-format '{} %H:%M:%S'",
-      take_until(text, ' '), found));
+  return found;
+}
+
+// Reads 20240517, with as many of the hour, minute, second and millisecond as follow it.
+std::optional<nanoseconds> from_compact_date(std::string_view digits) {
+  constexpr std::array<std::size_t, 5> kLengths = {8, 10, 12, 14, 17};
+  if (std::ranges::count(kLengths, digits.size()) == 0) return std::nullopt;
+  const auto next = [&](std::size_t length) {
+    const std::string_view field = digits.substr(0, length);
+    digits.remove_prefix(field.size());
+    return static_cast<int>(to_integer(field).value_or(0));
+  };
+  const std::chrono::year year(next(4));
+  const int month = next(2);
+  const auto day = year / month / next(2);
+  const std::chrono::hours hour(next(2));
+  const std::chrono::minutes minute(next(2));
+  const seconds second(next(2));
+  const bool is_recent = year >= kFirstCompactYear && year <= kLastCompactYear;
+  if (!is_recent || !day.ok() || hour >= 24h || minute >= 1h || second > 1min) return std::nullopt;
+  return std::chrono::sys_days(day).time_since_epoch() + hour + minute + second + next(3) * 1ms;
 }
 
 std::optional<seconds> take_clock(std::string_view& text) {
@@ -105,6 +147,8 @@ nanoseconds unit_by_size(std::uint64_t number) {
 
 nanoseconds TimeParser::parse(std::string_view text) {
   if (const auto number = format_.empty() && !contains(text, ':') ? to_decimal(text) : std::nullopt) {
+    if (const auto date = unit_ ? std::nullopt : parse_compact(text))
+      return *date + nanoseconds(static_cast<std::int64_t>(number->billionths));
     if (!unit_) {
       unit_ = unit_by_size(number->whole);
       may_count_days_ = number->whole >= kSpreadsheetYear2000 && number->whole < kSpreadsheetYear2050;
@@ -116,6 +160,23 @@ nanoseconds TimeParser::parse(std::string_view text) {
     return nanoseconds(number->times(static_cast<std::uint64_t>(unit_->count())));
   }
   return parse_date(text);
+}
+
+std::optional<nanoseconds> TimeParser::parse_compact(std::string_view text) {
+  constexpr std::size_t kDayDigits = 8;
+  constexpr std::size_t kHourDigits = 10;
+  const std::string_view digits = take_while(text, is_digit);
+  const std::optional<nanoseconds> date = from_compact_date(digits);
+  if (!date && has_compact_dates_) throw BadText("the date is not valid, or not spelled like those above");
+  if (!date) return std::nullopt;
+  // The longer ones would be counts from before 1977 or after 2500.
+  if (digits.size() <= kHourDigits && !has_compact_dates_) {
+    throw AmbiguousText(
+        fmt::format("{} could be a date or a count; pass --time-format '%Y%m%d{}' or --time-unit s", digits,
+                    digits.size() == kDayDigits ? "" : "%H"));
+  }
+  has_compact_dates_ = true;
+  return date;
 }
 
 nanoseconds TimeParser::parse_date(std::string_view text) {
@@ -152,7 +213,7 @@ seconds TimeParser::parse_whole_seconds(const std::string& text) {
   if (day_pattern_ != nullptr) {
     day = day_of(take(rest, day_pattern_));
     if (!day) throw BadText("the date is not valid, or not spelled like those above");
-    take_while(rest, [](char c) { return contains("T :,_", c); });
+    take_while(rest, is_after_date);
   } else if (!contains(rest, ':')) {
     throw BadText(kExpected);
   }

@@ -20,11 +20,14 @@ class TimeParser {
   std::chrono::nanoseconds parse(std::string_view text);
 
  private:
+  // Empty if `text` is a count, not a date such as 20240517093000.
+  std::optional<std::chrono::nanoseconds> parse_compact(std::string_view text);
   std::chrono::nanoseconds parse_date(std::string_view text);
   std::chrono::seconds parse_whole_seconds(const std::string& text);
 
   std::optional<std::chrono::nanoseconds> unit_;
   bool may_count_days_ = false;
+  bool has_compact_dates_ = false;
   std::string format_;
   const char* day_pattern_ = nullptr;  // the spelling that the file has used so far
 

@@ -88,6 +88,42 @@ TEST_F(Advise, SaysWhenTheLogHasNoTimes) {
   EXPECT_EQ(run_replay_command(advice["recommendation"])["hit_ratio"], advice["recommendation"]["hit_ratio"]);
 }
 
+TEST_F(Advise, DoesNotClaimATtlThatItCouldNotSimulate) {
+  const std::string summary = run_for_json({"advise", shop({"--keys-only"}), "--max-age", "5m"})["summary"];
+  EXPECT_THAT(summary, testing::AllOf(HasSubstr("was not simulated"), Not(HasSubstr("with a TTL"))));
+}
+
+TEST_F(Advise, SaysWhenNothingFits) {
+  for (const Words& goal : {Words{}, {"--target-hit-ratio", "50%"}}) {
+    const json advice = run_for_json(Words{"advise", shop(), "--memory", "100"} + goal);
+    EXPECT_EQ(advice["verdict"], "over_budget");
+    EXPECT_TRUE(advice["recommendation"].is_null());
+    EXPECT_THAT(advice["summary"].get<std::string>(), testing::ContainsRegex("nothing fits.*unit missing"));
+  }
+}
+
+TEST_F(Advise, DoubtsAKeyColumnThatHardlyRepeats) {
+  const json advice = run_for_json({"advise", loop(1998, 2000)});
+  EXPECT_EQ(advice["verdict"], "log_too_short");
+  EXPECT_TRUE(advice["recommendation"].is_null());
+  EXPECT_THAT(advice["summary"].get<std::string>(),
+              testing::ContainsRegex("no key is read again.*--key-column"));
+}
+
+TEST_F(Advise, NoticesALogThatIsSortedByKey) {
+  Words keys = requests_in(run_tool({"generate", "--requests", "2000", "--items", "300", "--keys-only"}).out);
+  const auto advise = [&] {
+    std::string log;
+    for (const std::string& key : keys) log.append(key, key.find(' ') + 1).append("\n");
+    return run_for_json({"advise", folder.write("keys", log)});
+  };
+  EXPECT_EQ(advise()["verdict"], "met");
+  std::ranges::sort(keys);
+  const json advice = advise();
+  EXPECT_EQ(advice["verdict"], "sorted_by_key");
+  EXPECT_TRUE(advice["recommendation"].is_null());
+}
+
 TEST_F(Advise, CopesWithTheSmallestLogs) {
   for (const char* log :
        {"a\n", "a\na\n", "time,key,size\n5,a,1\n5,a,9\n", "time,key\n0,a\n9000000000,a\n"}) {

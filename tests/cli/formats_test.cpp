@@ -143,6 +143,26 @@ TEST(Table, TakesColumnsByFlag) {
               HasSubstr("no header has a column 'name'"));
 }
 
+TEST(Table, TellsTheClockFromALatency) {
+  for (const char* content :
+       {"Date,URL,Time (ms)\n2024-05-17 10:00:00,a,150\n", "time,url,created_at\n0.2,a,1715940000\n",
+        "url,request_time,logged_at\na,0.2,2024-05-17T10:00:00Z\n", "date,time,url\n20240517,100000,a\n",
+        "date,time,url\n20240517,10:00:00,a\n"}) {
+    EXPECT_THAT(requests_in(content), ElementsAre("get a @1715940000000")) << content;
+  }
+  EXPECT_THAT(requests_in("date,time,url\n2024-05-17,5,a\n"), ElementsAre("get a @5000"));
+}
+
+TEST(Table, TakesAVagueHeadingOnlyIfItsValuesFit) {
+  for (const std::string heading : {"action", "Type", "event"}) {
+    EXPECT_THAT(requests_in("key," + heading + "\na,set\na,get\na,del\n"),
+                ElementsAre("set a", "get a", "erase a"));
+  }
+  trace::Reader reader = reader_of("key,type,request_time\na,image,0.2\n");
+  EXPECT_THAT(describe_all(reader), ElementsAre("get a"));
+  EXPECT_THAT(reader.summary().files[0].details, HasSubstr("not used: 'type', 'request_time'"));
+}
+
 TEST(Table, ReadsTtlsAndDiskOperations) {
   EXPECT_THAT(requests_in("lbn,op,ttl\n1,28,\n2,2a,90\n3,delete,5m\n"),
               ElementsAre("get 1", "change 2 ttl=90000", "erase 3 ttl=300000"));

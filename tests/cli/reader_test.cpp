@@ -89,6 +89,19 @@ TEST(Reader, RefusesALogThatIsNotInOrder) {
   EXPECT_THAT(error_in("time,key\n0,a\n300,b\n600,c\n0,a\n200,b\n400,c\n"), HasSubstr("sort the log"));
 }
 
+TEST(Reader, RefusesALogWhoseRowsAreMostlyLateUnlessOnlySlightly) {
+  std::string latencies = "time_ms,key\n";
+  std::string busy = latencies;
+  for (int row = 0; row < 3000; ++row) {
+    latencies += std::to_string(row * 37 % 200) + ",a\n";
+    busy += std::to_string(100 + 10 * row - 20 * (row % 3)) + ",a\n";
+  }
+  EXPECT_THAT(error_in(latencies), testing::ContainsRegex("out of order.*--time-column"));
+  trace::Reader reader = reader_of(busy);
+  EXPECT_EQ(describe_all(reader).size(), 3000U);
+  EXPECT_EQ(reader.summary().late_requests, 2000U);
+}
+
 TEST(Reader, MergesFilesByTime) {
   Folder folder;
   const Words paths = {folder.write("newest", "time,key\nbad,x\n90000,e\n"), folder.write("empty", ""),

@@ -113,6 +113,40 @@ TEST(Replay, FailsOnBadInputWithNoResult) {
   EXPECT_THAT(run_tool({"replay", folder.path("")}).err, HasSubstr("Is a directory"));
 }
 
+TEST(Tool, PointsToTheRightFormAndExitsWithTwo) {
+  Folder folder;
+  const std::string access =
+      folder.write("access.log", "192.0.2.1 - - [17/May/2024:09:30:00 +0000] \"GET /a HTTP/1.1\" 200 5\n");
+  const std::string table = folder.write("table", "seen,url\n1,a\n");
+  const std::vector<std::pair<Words, const char*>> cases = {
+      {{"replay", access, "--rate", "100"}, "--rate is for"},
+      {{"replay", access, "--key-column", "7"}, "are for tables"},
+      {{"replay", access, "--ttl-jitter", "10%"}, "needs a lifetime"},
+      {{"replay", table, "--key-column", "ulr"}, "'seen', 'url'"},
+      {{"replay", folder.write("odd", "seen,what\n1,a\n"), "--key-column", "waht"}, "'seen', 'what'"},
+      {{"replay", table, "--time-column", "sen"}, "'seen', 'url'"},
+      {{"replay", table, "--ttl", "5m"}, "--time-column"},
+      {{"advise", access, "--ttl=5m"}, "--max-age"},
+      {{"replay", access, "--max-age", "5m"}, "use --ttl"},
+      {{access}, "as in: mayfly advise "},
+      {{"advice", access}, "did you mean mayfly advise"}};
+  for (const auto& [words, hint] : cases) {
+    const Finished finished = run_tool(words);
+    EXPECT_EQ(finished.code, kExitUsage) << hint;
+    EXPECT_THAT(finished.err, HasSubstr(hint));
+  }
+  EXPECT_EQ(run_tool({"replay", folder.write("ttls", "time,key,ttl\n1,a,5\n"), "--ttl-jitter", "10%"}).code,
+            0);
+}
+
+TEST(Tool, SaysWhatToDoWithABadFile) {
+  EXPECT_THAT(refusal_of("time,key\n1,a\nx,b\n", {}), HasSubstr("--skip-bad-lines"));
+  EXPECT_THAT(refusal_of("time,key\n01/02/2024,a\n", {}), Not(HasSubstr("--skip-bad-lines")));
+  EXPECT_THAT(refusal_of("secret,1\nsecret,2\n", {"--key-column", "url"}), Not(HasSubstr("secret")));
+  Folder folder;
+  EXPECT_THAT(run_tool({"advise", folder.write("book.XLSX", "PK\x03\x04")}).err, HasSubstr("save it as CSV"));
+}
+
 TEST(Replay, ReadsAPipeAcrossBatches) {
   const Folder folder;
   const std::string command = "'" MAYFLY_PROGRAM

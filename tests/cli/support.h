@@ -87,7 +87,7 @@ inline json run_replay_command(const json& offer) {
 // Each request as "op key", then whichever it has of " @milliseconds", " sizeB" and " ttl=milliseconds".
 inline Words describe_all(trace::Reader& reader) {
   const auto millis = [](std::chrono::nanoseconds span) { return std::to_string(span / 1ms); };
-  const Words ops = {"get ", "set ", "change ", "erase "};
+  const Words ops = {"get ", "set ", "change ", "erase ", "expire ", "clear"};
   Words lines;
   while (const trace::Request* request = reader.next()) {
     std::string line = ops.at(static_cast<std::size_t>(request->op)) + std::string(request->key);

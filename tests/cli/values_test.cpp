@@ -1,6 +1,7 @@
 #include "advice/sweep.h"
 #include "cli/support.h"
 #include "report/format.h"
+#include "trace/text.h"
 #include "trace/time_parser.h"
 #include "trace/units.h"
 
@@ -56,6 +57,10 @@ TEST(Times, EverySpellingGivesTheSameMoment) {
                            "2024-05-17 11:30:00+02",
                            "2024-05-17 09:30:00 UTC",
                            "20240517T093000Z",
+                           "202405170930",
+                           "20240517093000",
+                           "20240517093000000",
+                           "20240517 093000",
                            "2024/05/17 09:30:00",
                            "17.05.2024 09:30:00",
                            "17/05/2024 09:30",
@@ -77,6 +82,44 @@ TEST(Times, RefuseWhatIsAmbiguousOrImpossible) {
                            "2024-05-17 09:30:00 CEST", "9999-01-01 00:00:00", "yesterday", "", "-5"}) {
     EXPECT_THROW(trace::TimeParser().parse(text), BadText) << text;
   }
+}
+
+// The first --time-format that the refusal of `text` offers.
+std::string format_offered_for(std::string_view text) {
+  try {
+    trace::TimeParser().parse(text);
+  } catch (const trace::AmbiguousText& doubt) {
+    std::string_view message = doubt.what();
+    trace::take_until(message, '\'');
+    return std::string(trace::take_until(message, '\''));
+  }
+  return "none";
+}
+
+TEST(Times, TheFormatThatIsOfferedReadsTheValue) {
+  constexpr auto kFebruary = 1'706'745'600s;
+  const std::vector<std::pair<const char*, Nanoseconds>> cases = {{"01/02/2024", 0h},
+                                                                  {"01/02/2024 10:00", 10h},
+                                                                  {"1/2/2024 9:00:00 AM", 9h},
+                                                                  {"1/2/2024, 9:00pm", 21h},
+                                                                  {"01-02-2024T10:00:00.5Z", 10h + 500ms},
+                                                                  {"01/02/2024 10:00:00 +0200", 8h},
+                                                                  {"20240201", 0h},
+                                                                  {"2024020110", 10h}};
+  for (const auto& [text, clock] : cases) {
+    EXPECT_EQ(trace::TimeParser(std::nullopt, format_offered_for(text)).parse(text), kFebruary + clock)
+        << text;
+  }
+}
+
+TEST(Times, CompactDatesAndCountsDoNotMix) {
+  trace::TimeParser dates;
+  EXPECT_EQ(dates.parse("20240517092959.5"), kMoment - 500ms);
+  EXPECT_THROW(dates.parse("20240517096000"), BadText);
+  EXPECT_EQ(trace::TimeParser(1s, "").parse("20240517"), 20'240'517s);
+  trace::TimeParser counts;
+  counts.parse("5");
+  EXPECT_EQ(counts.parse("20240517"), 20'240'517s);
 }
 
 TEST(Times, KeepTheOrderOfDayAndMonthOnceItIsKnown) {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "trace/error.h"
+#include "trace/formats/op_names.h"
 #include "trace/text.h"
 #include "trace/units.h"
 
@@ -32,14 +33,21 @@ constexpr Role kTime = {
     "time",
     {"timestamp datetime ts epoch unixtime timelocal timeiso8601 clocktime", "time", "date"},
     is_time_unit};
-constexpr Role kSize = {
-    "size",
-    {"size valuesize objsize objectsize",
-     "bytes bodybytessent responsesize responsebytes contentlength scbytes", "bytessent length"},
-    is_size_unit};
+constexpr Role kSize = {"size",
+                        {"size valuesize objsize objectsize",
+                         "bytes bodybytessent responsesize responsebytes contentlength scbytes",
+                         "bytessent length sizeinbytes valuebytes bodysize payloadsize filesize"},
+                        is_size_unit};
 constexpr Role kOp = {
     "op", {"op operation", "method httpmethod requestmethod csmethod verb", "command cmd"}, no_unit};
-constexpr Role kTtl = {"ttl", {"ttl", "maxage", ""}, is_time_unit};
+constexpr Role kTtl = {"ttl", {"ttl", "maxage timetolive", "expiresin"}, is_time_unit};
+
+// These often head something else, so they count only if the values fit.
+constexpr std::string_view kPossibleTimes =
+    "date eventtime eventtimestamp accesstime accessedat requestedat receivedat occurredat loggedat logtime "
+    "timeutc timestamputc datetimeutc timegenerated edgestarttimestamp requesttime starttime startedat "
+    "createdat created when timestamp datetime time";
+constexpr std::string_view kPossibleOps = "action optype operationtype requesttype eventtype event type kind";
 
 // "Time (ms)" becomes "timems".
 std::string plain(std::string_view heading) {
@@ -105,7 +113,53 @@ std::optional<std::size_t> find(const Row& header, const Role& role, const std::
                  find_only(header, role, [&](const auto& cell) { return plain(cell) == plain(given); })) {
     return column;
   }
-  throw BadText(fmt::format("--{}-column {} is not among the {} columns", role.name, given, header.size()));
+  const std::string headings = list_headings(header);
+  throw BadText(fmt::format("--{}-column {} is not among the {} columns{}{}", role.name, given, header.size(),
+                            headings.empty() ? "" : ": ", headings));
+}
+
+// A date with a time of day, or a count since the epoch: not a duration.
+bool is_moment(std::string_view cell) {
+  constexpr std::size_t kEpochDigits = 10;
+  constexpr std::size_t kShortestDate = 6;
+  if (contains(cell, ':')) return cell.find(':') > kShortestDate;
+  return take_while(cell, is_digit).size() >= kEpochDigits;
+}
+
+bool is_op(std::string_view cell) {
+  try {
+    return parse_op(cell).has_value();
+  } catch (const BadText&) {
+    return false;
+  }
+}
+
+bool mostly(std::span<const Row> rows, std::size_t column, bool (*fits)(std::string_view)) {
+  const auto count =
+      std::ranges::count_if(rows, [&](const Row& row) { return column < row.size() && fits(row[column]); });
+  return 2 * static_cast<std::size_t>(count) > rows.size();
+}
+
+// The column with the earliest of `headings` whose values fit.
+std::optional<std::size_t> find_by_values(const Row& header, std::span<const Row> rows, const Role& role,
+                                          std::string_view headings, bool (*fits)(std::string_view)) {
+  while (!headings.empty()) {
+    const std::string_view known = take_until(headings, ' ');
+    for (std::size_t column = 0; column < header.size(); ++column) {
+      if (unit_after(header[column], known, role) && mostly(rows, column, fits)) return column;
+    }
+  }
+  return std::nullopt;
+}
+
+// Beside a column of full timestamps, small numbers under "Time" are how long the requests took.
+std::optional<std::size_t> find_time(const Row& header, std::span<const Row> rows, const std::string& given) {
+  const std::optional<std::size_t> usual = find(header, kTime, given);
+  const auto is_clock = [](std::string_view cell) { return contains(cell, ':') || is_moment(cell); };
+  if (!given.empty() || (usual && mostly(rows, *usual, is_clock))) return usual;
+  if (usual && unit_after(header[*usual], kTime.headings[0], kTime)) return usual;
+  const std::optional<std::size_t> other = find_by_values(header, rows, kTime, kPossibleTimes, is_moment);
+  return other ? other : usual;
 }
 
 }  // namespace
@@ -121,14 +175,18 @@ bool is_header(const Row& row, const ColumnNames& names) {
   });
 }
 
-Columns find_columns(const Row& header, const ColumnNames& names) {
+Columns find_columns(const Row& header, std::span<const Row> rows, const ColumnNames& names) {
   const std::optional<std::size_t> key = find(header, kKey, names.key);
   if (!key) throw BadText("there is no key column; name it with --key-column");
   Columns columns{.key = *key,
-                  .time = find(header, kTime, names.time),
+                  .time = find_time(header, rows, names.time),
                   .size = find(header, kSize, names.size),
                   .op = find(header, kOp, names.op),
                   .ttl = find(header, kTtl, names.ttl)};
+  if (!columns.op && names.op.empty()) {
+    columns.op = find_by_values(header, rows, kOp, kPossibleOps, is_op);
+    if (columns.op == key) columns.op.reset();
+  }
   if (columns.time) {
     columns.time_unit = time_unit(unit_of(header[*columns.time], kTime));
     if (plain(header[*columns.time]) == "time") {
@@ -139,6 +197,18 @@ Columns find_columns(const Row& header, const ColumnNames& names) {
   if (columns.ttl)
     columns.ttl_unit = time_unit(unit_of(header[*columns.ttl], kTtl)).value_or(columns.ttl_unit);
   return columns;
+}
+
+std::string list_headings(const Row& headings) {
+  constexpr std::size_t kMostListed = 30;
+  std::string list;
+  std::size_t listed = 0;
+  for (const std::string& heading : headings) {
+    if (heading.empty()) continue;
+    if (++listed > kMostListed) return list + " and more";
+    list += fmt::format("{}'{}'", list.empty() ? "" : ", ", heading);
+  }
+  return list;
 }
 
 }  // namespace mayfly::trace

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,7 @@ using Row = std::vector<std::string>;
 struct Columns {
   std::size_t key = 0;
   std::optional<std::size_t> time{};
-  std::optional<std::size_t> date{};  // if `time` holds only the time of day
+  std::optional<std::size_t> date{};  // if `time` may hold only the time of day
   std::optional<std::size_t> size{};
   std::optional<std::size_t> op{};
   std::optional<std::size_t> ttl{};
@@ -30,8 +31,11 @@ struct Columns {
 // Whether `row` reads as a header with a key column.
 bool is_header(const Row& row, const ColumnNames& names);
 
-// For a table without a header, pass one of empty cells. Throws BadText if a named column is missing, or if
-// two could be meant.
-Columns find_columns(const Row& header, const ColumnNames& names);
+// For a table without a header, pass one of empty cells. `rows` are the first below it, and settle what the
+// headings leave open. Throws BadText if a named column is missing, or if two could be meant.
+Columns find_columns(const Row& header, std::span<const Row> rows, const ColumnNames& names);
+
+// "'time', 'url'".
+std::string list_headings(const Row& headings);
 
 }  // namespace mayfly::trace

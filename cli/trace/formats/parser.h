@@ -18,6 +18,7 @@ class ParsedLine {
   void clear() {
     requests.clear();
     is_ignored = false;
+    unapplied = {};
     keys_used_ = 0;
   }
 
@@ -30,7 +31,8 @@ class ParsedLine {
   }
 
   std::vector<Request> requests;
-  bool is_ignored = false;  // well formed, but nothing that a cache would see
+  bool is_ignored = false;     // well formed, but nothing that a cache would see
+  std::string_view unapplied;  // names a command that changes data in a way that no request stands for
 
  private:
   std::deque<std::string> keys_;
@@ -52,6 +54,8 @@ class Parser {
   [[nodiscard]] virtual bool is_inside_row() const { return false; }
   // What a user should know about how the file is read.
   [[nodiscard]] virtual std::string details() const { return {}; }
+  // The headings of a table's columns that no part of a request comes from.
+  [[nodiscard]] virtual std::vector<std::string> unused_columns() const { return {}; }
 };
 
 std::unique_ptr<Parser> make_keys_parser();

@@ -1,5 +1,7 @@
 // The output of Redis's MONITOR: `1339518083.107412 [0 127.0.0.1:60866] "set" "name" "value"`.
 // Keys stay escaped as Redis wrote them, which gives each key one spelling.
+#include <span>
+
 #include "trace/error.h"
 #include "trace/formats/parser.h"
 #include "trace/text.h"
@@ -13,13 +15,20 @@ using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
 
 constexpr std::string_view kReadsOfOneKey =
-    "get getex getrange strlen hget hmget hgetall hkeys hvals hexists lrange lindex smembers sismember "
+    "get getrange strlen hget hmget hgetall hkeys hvals hexists lrange lindex smembers sismember "
     "zrange "
     "zrevrange zrangebyscore zscore json.get";
 constexpr std::string_view kWritesOfOneKey =
     "append setrange incr incrby incrbyfloat decr decrby hset hmset hsetnx hincrby hdel lpush rpush lpop "
     "rpop "
     "sadd srem zadd zincrby zrem json.set";
+constexpr std::string_view kUnappliedWrites =
+    "blmove blmpop blpop brpop brpoplpush bitfield bitop bzmpop bzpopmax bzpopmin copy geoadd hexpire "
+    "hexpireat hgetdel hincrbyfloat hpersist hpexpire hpexpireat hsetex json.arrappend json.clear json.del "
+    "json.forget json.merge json.mset json.numincrby linsert lmove lmpop lpushx lrem lset ltrim migrate move "
+    "pfadd pfmerge rename renamenx restore rpoplpush rpushx sdiffstore setbit sinterstore smove spop "
+    "sunionstore swapdb xadd xdel xtrim zdiffstore zinterstore zmpop zpopmax zpopmin zrangestore "
+    "zremrangebylex zremrangebyrank zremrangebyscore zunionstore";
 
 std::uint64_t unescaped_size(std::string_view text) {
   constexpr std::size_t kHexEscape = 4;  // \xff
@@ -38,7 +47,7 @@ class RedisMonitorParser final : public Parser {
     if (line == "OK") return;
     split(line);
     translate(out);
-    out.is_ignored = out.requests.empty();
+    out.is_ignored = out.requests.empty() && out.unapplied.empty();
   }
 
  private:
@@ -61,13 +70,31 @@ class RedisMonitorParser final : public Parser {
 
   void translate(ParsedLine& out) {
     const std::string_view command = words_[0];
-    const std::size_t count = words_.size();
-    if (count < 2) return;
+    if (is_one_of(command, "flushdb flushall")) return flush(out);
+    if (words_.size() < 2) return;
     if (is_one_of(command, kReadsOfOneKey)) {
       add(out, Op::get, 1);
-    } else if (count >= 3 && is_one_of(command, "set setnx getset")) {
+    } else if (is_one_of(command, "expire pexpire expireat pexpireat")) {
+      expire(out);
+    } else if (is_word(command, "persist")) {
+      add(out, Op::expire, 1);
+    } else if (is_word(command, "getex")) {
+      add(out, Op::get, 1);
+      const nanoseconds ttl = ttl_from(2);
+      if (ttl > 0ns || has_option(2, "persist")) add(out, Op::expire, 1).ttl = ttl;
+    } else {
+      translate_values(out);
+    }
+  }
+
+  void translate_values(ParsedLine& out) {
+    const std::string_view command = words_[0];
+    const std::size_t count = words_.size();
+    if (count >= 3 && is_one_of(command, "set setnx getset")) {
       if (is_word(command, "getset")) add(out, Op::get, 1);
-      add_value(out, 1, 2).ttl = ttl_of_set();
+      Request& request = add_value(out, 1, 2);
+      request.ttl = ttl_from(3);
+      request.keeps_ttl = has_option(3, "keepttl");
     } else if (count == 4 && is_one_of(command, "setex psetex")) {
       add_value(out, 1, 3).ttl = to_span(words_[2], is_word(command, "setex") ? 1000ms : 1ms);
     } else if (is_one_of(command, "mget del unlink")) {
@@ -79,25 +106,53 @@ class RedisMonitorParser final : public Parser {
       add(out, Op::get, 1);
       add(out, Op::erase, 1);
     } else if (is_one_of(command, kWritesOfOneKey)) {
-      add(out, Op::set, 1);
+      add(out, Op::set, 1).keeps_ttl = true;
+    } else if (is_one_of(command, kUnappliedWrites)) {
+      out.unapplied = command;
     }
   }
 
-  Request& add(ParsedLine& out, Op op, std::size_t key_word) const {
+  void expire(ParsedLine& out) {
+    if (words_.size() > 3) out.unapplied = "expire with nx, xx, gt or lt";
+    if (words_.size() != 3) return;
+    const std::string_view number = words_[2];
+    if (!is_digits(number.substr(number.starts_with('-') ? 1 : 0))) return;  // Redis refuses it
+    nanoseconds ttl = to_span(number, is_one_of(words_[0], "expire expireat") ? 1000ms : 1ms);
+    if (is_one_of(words_[0], "expireat pexpireat")) ttl -= time_;
+    add(out, ttl > 0ns ? Op::expire : Op::erase, 1).ttl = std::max(ttl, 0ns);
+  }
+
+  // All databases share one cache, which cannot drop the keys of one and keep the others'.
+  void flush(ParsedLine& out) const {
+    if (is_word(words_[0], "flushall") || (!has_many_databases_ && first_database_ == database_)) {
+      out.requests.push_back({.time = time_, .op = Op::clear});
+    } else if (has_many_databases_) {
+      out.unapplied = "flushdb among several databases";
+    }
+  }
+
+  Request& add(ParsedLine& out, Op op, std::size_t key_word) {
+    if (first_database_.empty()) first_database_ = database_;
+    has_many_databases_ = has_many_databases_ || first_database_ != database_;
     std::string_view key = words_[key_word];
     // No escaped key holds a bare quote, so this cannot be a key of database 0.
     if (database_ != "0") key = out.new_key().append(database_).append(" \"").append(key).append("\"");
     return out.requests.emplace_back(Request{.key = key, .time = time_, .op = op});
   }
 
-  Request& add_value(ParsedLine& out, std::size_t key_word, std::size_t value_word) const {
+  Request& add_value(ParsedLine& out, std::size_t key_word, std::size_t value_word) {
     Request& request = add(out, Op::set, key_word);
     request.size = unescaped_size(words_[value_word]);
     return request;
   }
 
-  [[nodiscard]] nanoseconds ttl_of_set() const {
-    for (std::size_t at = 3; at + 1 < words_.size(); ++at) {
+  [[nodiscard]] bool has_option(std::size_t first_option, std::string_view name) const {
+    return std::ranges::any_of(std::span(words_).subspan(first_option),
+                               [&](std::string_view word) { return is_word(word, name); });
+  }
+
+  [[nodiscard]] nanoseconds ttl_from(std::size_t first_option) const {
+    for (std::size_t at = first_option; at + 1 < words_.size(); ++at) {
       const std::string_view option = words_[at];
       const nanoseconds unit = is_one_of(option, "ex exat") ? 1000ms : 1ms;
       if (is_one_of(option, "ex px")) return to_span(words_[at + 1], unit);
@@ -118,6 +173,8 @@ class RedisMonitorParser final : public Parser {
   nanoseconds time_{0};
   std::string_view database_;
   std::vector<std::string_view> words_;
+  std::string first_database_;  // of those whose keys were used
+  bool has_many_databases_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "trace/error.h"
 #include "trace/formats/op_names.h"
 #include "trace/formats/row_splitter.h"
@@ -16,14 +18,25 @@ bool is_absent(std::string_view cell) {
   return cell.empty() || (!is_digit(cell[0]) && is_one_of(cell, "- -1 null none na n/a nan"));
 }
 
+// Whether the time of day beside the date is spelled as in 093000.
+bool is_compact_clock(std::span<const Row> rows, const Columns& columns) {
+  constexpr std::size_t kClockDigits = 6;
+  return !rows.empty() && std::ranges::all_of(rows, [&](const Row& row) {
+    const std::size_t time = *columns.time;
+    return time >= row.size() || row[time].empty() ||
+           (row[time].size() == kClockDigits && is_digits(row[time]));
+  });
+}
+
 class TableParser final : public Parser {
  public:
   TableParser(const TableLayout& layout, const ReadOptions& options)
       : layout_(layout),
-        columns_(find_columns(layout.header, options.columns)),
+        columns_(find_columns(layout.header, layout.first_rows, options.columns)),
         titles_left_(layout.title_lines),
         row_(layout.separator),
         times_(options.time_unit ? options.time_unit : columns_.time_unit, options.time_format) {
+    has_compact_clock_ = columns_.date && !options.time_unit && is_compact_clock(layout.first_rows, columns_);
     // A row may leave out empty cells at its end, but not one that a request needs.
     for (const auto column : {std::optional(columns_.key), columns_.time, columns_.size, columns_.op}) {
       if (column) fewest_cells_ = std::max(fewest_cells_, *column + 1);
@@ -67,8 +80,20 @@ class TableParser final : public Parser {
     if (columns_.size) text += ", size from " + describe(*columns_.size);
     if (columns_.op) text += ", op from " + describe(*columns_.op);
     if (columns_.ttl) text += ", ttl from " + describe(*columns_.ttl);
+    if (const Row unused = unused_columns(); !unused.empty()) text += "; not used: " + list_headings(unused);
     if (layout_.title_lines > 0) text += fmt::format("; title lines: {}", layout_.title_lines);
     return text;
+  }
+
+  [[nodiscard]] Row unused_columns() const override {
+    const std::array used = {
+        std::optional(columns_.key), columns_.time, columns_.date, columns_.size, columns_.op, columns_.ttl};
+    Row unused;
+    for (std::size_t column = 0; column < layout_.header.size(); ++column) {
+      if (!layout_.header[column].empty() && std::ranges::count(used, std::optional(column)) == 0)
+        unused.push_back(layout_.header[column]);
+    }
+    return unused;
   }
 
  private:
@@ -84,7 +109,7 @@ class TableParser final : public Parser {
   }
 
   std::chrono::nanoseconds parse_time(std::string_view cell) {
-    const bool is_time_of_day = columns_.date && contains(cell.substr(0, 3), ':');
+    const bool is_time_of_day = columns_.date && (contains(cell.substr(0, 3), ':') || has_compact_clock_);
     return times_.parse(is_time_of_day ? joined_.assign(row_[*columns_.date]).append(" ").append(cell)
                                        : cell);
   }
@@ -111,6 +136,7 @@ class TableParser final : public Parser {
   Columns columns_;
   std::size_t titles_left_;
   std::size_t fewest_cells_ = 0;
+  bool has_compact_clock_ = false;
   RowSplitter row_;
   TimeParser times_;
   std::string joined_;

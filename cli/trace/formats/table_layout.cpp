@@ -50,7 +50,10 @@ std::optional<TableLayout> find_header(Lines lines, char separator, const Column
         std::ranges::any_of(below, [&](const Row& row) { return row.size() == rows[at].size(); });
     const bool is_certain = at == 0 && separator != ' ' && (below.empty() || !is_header(below[0], names));
     if (separator == ' ' ? usual_width(below) == rows[at].size() : is_fitted || is_certain) {
-      return TableLayout{.separator = separator, .title_lines = at, .header = rows[at]};
+      return TableLayout{.separator = separator,
+                         .title_lines = at,
+                         .header = rows[at],
+                         .first_rows = {below.begin(), below.end()}};
     }
   }
   return std::nullopt;
@@ -78,10 +81,22 @@ std::optional<TableLayout> find_table(Lines lines, const ColumnNames& names) {
   }
   if (!is_digits(names.key)) return find_single_column(lines, names);
   for (const char separator : kSeparators) {
-    const std::size_t width = usual_width(split(lines, separator));
-    if (width > 1) return TableLayout{.separator = separator, .header = Row(width)};
+    std::vector<Row> rows = split(lines, separator);
+    const std::size_t width = usual_width(rows);
+    if (width > 1)
+      return TableLayout{.separator = separator, .header = Row(width), .first_rows = std::move(rows)};
   }
   return TableLayout{.separator = kNoSeparator, .header = Row(1)};
+}
+
+Row find_any_header(Lines lines) {
+  const std::optional<TableLayout> layout = find_table(lines, {.key = "1"});
+  if (!layout) return {};
+  if (layout->header != Row(layout->header.size())) return layout->header;
+  const auto has_digit = [](std::string_view line) { return std::ranges::any_of(line, is_digit); };
+  const bool is_words_above_data = layout->first_rows.size() > 1 && !has_digit(lines[0]) &&
+                                   std::ranges::all_of(lines.subspan(1), has_digit);
+  return is_words_above_data ? layout->first_rows[0] : Row();
 }
 
 bool has_columns(Lines lines) {
