@@ -15,8 +15,8 @@ endif()
 
 add_compile_definitions(_LIBCPP_ENABLE_EXPERIMENTAL)  # std::jthread, in libc++ before 20
 
-# Tests take far longer to optimise than to run.
-add_compile_options($<$<AND:$<CONFIG:Release>,$<NOT:$<CXX_COMPILER_ID:MSVC>>>:-O1>)
+# Tests take far longer to optimise than to run. Those of the inline paths, or of whole traces, ask for more.
+add_compile_options($<$<CONFIG:Release>:-O0>)
 # The presets' checked builds are unoptimised, but for the library, where the tests spend their time.
 target_compile_options(mayfly PRIVATE $<$<CONFIG:Checked>:-O1>)
 

@@ -25,8 +25,8 @@ class Fixture {
   }
 
   template <class Call>
-  double on_stored_keys(Call call) {
-    return stored_.nanos_a_call(std::move(call));
+  double on_stored_keys(Call&& call) {
+    return stored_.nanos_a_call(std::forward<Call>(call));
   }
 
   template <class Call>

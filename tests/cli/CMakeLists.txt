@@ -6,4 +6,5 @@ mayfly_test(cli mayfly_tool LibArchive::LibArchive nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_test PRIVATE
   MAYFLY_BROWSER="$<$<BOOL:${MAYFLY_BROWSER}>:${MAYFLY_BROWSER}>"
   MAYFLY_PROGRAM="$<TARGET_FILE:mayfly_cli>")
+target_compile_options(cli_test PRIVATE $<$<CONFIG:Release>:-O1>)
 add_dependencies(cli_test mayfly_cli)

@@ -25,8 +25,12 @@ constexpr bool kHasThreadSanitizer = true;
 constexpr bool kHasThreadSanitizer = false;
 #endif
 
+constexpr bool kIsEmulated = IS_EMULATED;
+constexpr const char* kNoThreadAfterFork =
+    "ThreadSanitizer and qemu-user allow no new thread after such a fork";
+
 TEST(ProcessDeathTest, CachesWorkInAChildForkedWhileTheBackgroundIsBusy) {
-  if (kHasThreadSanitizer) GTEST_SKIP() << "ThreadSanitizer allows no new thread after such a fork";
+  if (kHasThreadSanitizer || kIsEmulated) GTEST_SKIP() << kNoThreadAfterFork;
   in_child([] {
     const auto clock = std::make_shared<ManualClock>();
     std::atomic<int> expired = 0;
@@ -54,7 +58,7 @@ TEST(ProcessDeathTest, CachesWorkInAChildForkedWhileTheBackgroundIsBusy) {
 }
 
 TEST(ProcessDeathTest, AChildDoesNotWaitForAListenerThatWasBlockedAtTheFork) {
-  if (kHasThreadSanitizer) GTEST_SKIP() << "ThreadSanitizer allows no new thread after such a fork";
+  if (kHasThreadSanitizer || kIsEmulated) GTEST_SKIP() << kNoThreadAfterFork;
   in_child([] {
     Turnstile turnstile;
     const auto block_on_zero = [&](int key, int, RemovalCause) {
