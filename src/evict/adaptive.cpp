@@ -76,7 +76,7 @@ void Adaptive::scan(Hand& hand, unsigned share, bool per_byte, NodeNumber kept) 
       if (hand.waiting == 1 && hand.candidates[0].number == kept) hand.waiting = 0;
     }
   }
-  for (const Candidate& candidate : hand.queue()) __builtin_prefetch(arena_.node(candidate.number), 1);
+  for (const Candidate& candidate : hand.queue()) arena_.prefetch_to_remove(candidate.number);
 }
 
 // Else many light entries would be evicted for the next heavy one, before the hand came round to this one.

@@ -4,14 +4,14 @@
 #include <cstdint>
 
 #include "evict/victim.h"
-#include "store/layout.h"
+#include "store/arena.h"
 #include "sync/mutex.h"
 
 namespace mayfly::detail {
 
 class alignas(kCacheLine) Lru {
  public:
-  Lru(const Index& index, const NodeMap& nodes) : index_(index), nodes_(nodes) {}
+  Lru(const Index& index, const Arena& nodes) : index_(index), nodes_(nodes) {}
 
   void add(NodeNumber number) {
     const Lock lock(mutex_);
@@ -42,7 +42,7 @@ class alignas(kCacheLine) Lru {
       hash = nodes_.node(number)->hash;
       if (const NodeNumber next = links(number).newer; next != kNoNode) {
         __builtin_prefetch(&index_.home_of(nodes_.node(next)->hash), 1);
-        __builtin_prefetch(&links(links(next).newer == kNoNode ? next : links(next).newer), 1);
+        nodes_.prefetch_to_remove(links(next).newer);
       }
     }
     return victim.claim(index_, holding, index_.extent().bucket_of(hash), number);
@@ -65,7 +65,7 @@ class alignas(kCacheLine) Lru {
   }
 
   const Index& index_;
-  const NodeMap& nodes_;
+  const Arena& nodes_;
   BriefMutex mutex_;
   NodeNumber newest_ MAYFLY_GUARDED_BY(mutex_) = kNoNode;
   NodeNumber oldest_ MAYFLY_GUARDED_BY(mutex_) = kNoNode;

@@ -6,7 +6,9 @@
 // The arena deletes itself once its cache has closed it and the last node is back.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -41,6 +43,18 @@ class Arena final : public NodeMap, public Keeper {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] bool names_own_node(std::uint64_t name) const {
     return hazard_name(static_cast<NodeNumber>(name)) == name;
+  }
+
+  // Starts fetching what removing and destroying an entry reads: its nearest field, and its first lines. The
+  // number may be stale.
+  void prefetch_to_remove(NodeNumber number) const {
+    const auto start = std::bit_cast<std::uintptr_t>(node(number));
+    __builtin_prefetch(std::bit_cast<const void*>(start), 1);
+    if (layout_.type().destroy == nullptr && !layout_.features().lru_links) return;
+    __builtin_prefetch(std::bit_cast<const void*>(start - 1), 1);
+    __builtin_prefetch(std::bit_cast<const void*>(start + std::min(layout_.type().size - 1, kCacheLine)), 1);
+    __builtin_prefetch(std::bit_cast<const void*>(start + std::min(layout_.type().size, 2 * kCacheLine) - 1),
+                       1);
   }
 
   // Adds between one and `wanted` free nodes to `list`.

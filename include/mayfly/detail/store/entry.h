@@ -58,12 +58,13 @@ struct Entry : KeyedNode<StoredKey> {
   static constexpr bool kHasBuffer = kIsA<Value, std::basic_string> ||
                                      (kIsA<Value, std::vector> && !std::is_same_v<Value, std::vector<bool>>);
 
-  // Freeing a buffer reads the allocator's headers, on both sides of it.
+  // Freeing a buffer reads the allocator's headers, on both sides of it, and the next value will fill it.
   static void prefetch_heap(const Node& node) noexcept {
     if constexpr (kHasBuffer) {
       const auto buffer = std::bit_cast<std::uintptr_t>(std::data(of(node).value));
       const std::size_t size = of(node).value.capacity() * sizeof(typename Value::value_type);
       __builtin_prefetch(std::bit_cast<const void*>(buffer - sizeof(void*)), 1);
+      __builtin_prefetch(std::bit_cast<const void*>(buffer + (size / 2)), 1);
       __builtin_prefetch(std::bit_cast<const void*>(buffer + size), 1);
     }
   }
